@@ -1,0 +1,128 @@
+// Package rig gives tests the real components that scripts/setup installs in
+// .tools, and runs servers on loopback for the length of a test.
+package rig
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+)
+
+// Root returns the top of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+}
+
+// Missing skips the test for want of a component, in words that scripts/test
+// collects. With RIG_REQUIRED=1 the test fails instead.
+func Missing(t testing.TB, component string) {
+	t.Helper()
+	if os.Getenv("RIG_REQUIRED") == "1" {
+		t.Fatalf("missing component: %s", component)
+	}
+	t.Skipf("missing component: %s", component)
+}
+
+// Tool returns the path of an installed program or library, such as "vault".
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	return installed(t, name, "bin", name)
+}
+
+// Python returns the path of a program, such as "python" or "inspect", in the
+// environment that holds Inspect, the reference and the other Python oracles.
+func Python(t testing.TB, program string) string {
+	t.Helper()
+	return installed(t, "python", "python", "bin", program)
+}
+
+// OldPython is [Python] for the environment with Inspect 0.3.150.
+func OldPython(t testing.TB, program string) string {
+	t.Helper()
+	return installed(t, "python-old", "python-old", "bin", program)
+}
+
+func installed(t testing.TB, component string, path ...string) string {
+	t.Helper()
+	full := filepath.Join(Root(), ".tools", filepath.Join(path...))
+	if _, err := os.Stat(full); err != nil {
+		Missing(t, component)
+	}
+	return full
+}
+
+// Corpus returns a path in the optional third-party test data, which is kept
+// beside the checkout, and skips the test if it is not there.
+func Corpus(t testing.TB, path ...string) string {
+	t.Helper()
+	full := filepath.Join(Root(), "..", "shared", "data", filepath.Join(path...))
+	if _, err := os.Stat(full); err != nil {
+		t.Skip("the third-party test data is not present")
+	}
+	return full
+}
+
+// Output runs cmd and returns its standard output. The test fails if cmd does.
+func Output(t testing.TB, cmd *exec.Cmd) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", filepath.Base(cmd.Path), err, out, &stderr)
+	}
+	return out
+}
+
+// FreeAddr returns a loopback host:port that nothing is listening on.
+func FreeAddr(t testing.TB) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	return l.Addr().String()
+}
+
+// Serve starts cmd and waits until addr accepts connections. The process is
+// killed when the test ends, or earlier by the function returned.
+func Serve(t testing.TB, cmd *exec.Cmd, addr string) (stop func()) {
+	t.Helper()
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	stop = func() {
+		_ = cmd.Process.Kill()
+		<-exited
+	}
+	t.Cleanup(stop)
+
+	for deadline := time.After(2 * time.Minute); ; {
+		if conn, err := net.Dial("tcp", addr); err == nil {
+			conn.Close()
+			return stop
+		}
+		select {
+		case <-time.After(25 * time.Millisecond):
+			continue
+		case <-deadline:
+			stop()
+		case <-exited:
+		}
+		t.Fatalf("%s never listened on %s:\n%s", filepath.Base(cmd.Path), addr, &output)
+	}
+}
