@@ -1,0 +1,66 @@
+// Package atomicfile writes files that appear whole or not at all, and survive a crash.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".tmp-"
+
+// Create writes a new file. It fails with fs.ErrExist if path is taken.
+func Create(path string, data []byte, perm fs.FileMode) error {
+	return write(path, data, perm, os.Link)
+}
+
+// Replace writes a file, in place of any that is there.
+func Replace(path string, data []byte, perm fs.FileMode) error {
+	return write(path, data, perm, os.Rename)
+}
+
+func write(path string, data []byte, perm fs.FileMode, publish func(from, to string) error) error {
+	dir := filepath.Dir(path)
+	temp := filepath.Join(dir, TempPrefix+rand.Text())
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return failed(path, err)
+	}
+	_, err = f.Write(data)
+	if err == nil {
+		err = f.Sync()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = publish(temp, path)
+	}
+	_ = os.Remove(temp)
+	if err != nil {
+		return failed(path, err)
+	}
+	return SyncDir(dir)
+}
+
+// failed names the file that the caller asked for, in place of the temporary one.
+func failed(path string, err error) error {
+	return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+}
+
+// SyncDir makes a directory's entries durable. Windows has no such call.
+func SyncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	return d.Sync()
+}

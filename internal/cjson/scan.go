@@ -1,0 +1,268 @@
+// Package cjson is the one JSON scanner and canonical encoder behind receipts and logs.
+//
+// It exists because both come from Python: they may hold bare NaN and
+// Infinity, integers of any size, and numbers whose type (1 or 1.0) is signed.
+// No tree is built. A [Value] is a slice of text that is known to be valid,
+// so memory stays close to the size of the input.
+package cjson
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxDepth is how deep arrays and objects may nest.
+const MaxDepth = 1000
+
+var (
+	// ErrTruncated means that the text ends inside a value.
+	ErrTruncated = errors.New("the JSON ends early")
+	// ErrTooLarge means that a value is past a limit on size.
+	ErrTooLarge = errors.New("value too large")
+)
+
+// A SyntaxError says what is wrong at a byte offset.
+type SyntaxError struct {
+	Offset  int64
+	Problem string
+}
+
+func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset) }
+
+func errorAt(i int, problem string) error { return &SyntaxError{int64(i), problem} }
+
+func errTooDeep(i int) error { return errorAt(i, "nesting deeper than 1,000") }
+
+// unexpected reports the byte at i, or the end of the text.
+func unexpected(s string, i int) error {
+	if i >= len(s) {
+		return ErrTruncated
+	}
+	return errorAt(i, fmt.Sprintf("not JSON: unexpected %+q", s[i:i+1]))
+}
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// word loads eight bytes; the compiler makes it one instruction.
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// skipSpace returns the index of the first byte from i on that is not white space.
+func skipSpace(s string, i int) int {
+	if i < len(s) && s[i] > ' ' {
+		return i
+	}
+	return skipIndent(s, i)
+}
+
+func skipIndent(s string, i int) int {
+	for i < len(s) && (s[i] == ' ' || s[i] == '\n' || s[i] == '\r' || s[i] == '\t') {
+		if i++; i+8 <= len(s) {
+			i += bits.TrailingZeros64(word(s[i:])^' '*ones) / 8
+		}
+	}
+	return i
+}
+
+// skipPlain returns the index of the first quote, backslash, control or
+// non-ASCII byte from i on, or len(s).
+func skipPlain(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		// For an ASCII byte, a subtraction sets the high bit only on a match.
+		w := word(s[i:])
+		if found := (w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] < utf8.RuneSelf && s[i] != '"' && s[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+// scanString checks the string that starts at i and returns its end. Surrogate
+// escapes are paired up later, when the string is decoded.
+func scanString(s string, i int) (end int, escaped bool, err error) {
+	if i >= len(s) || s[i] != '"' {
+		return 0, false, unexpected(s, i)
+	}
+	for i++; ; {
+		if i = skipPlain(s, i); i >= len(s) {
+			return 0, false, ErrTruncated
+		}
+		switch c := s[i]; {
+		case c == '"':
+			return i + 1, escaped, nil
+		case c == '\\':
+			escaped = true
+			if i, err = scanEscape(s, i+1); err != nil {
+				return 0, false, err
+			}
+		case c < ' ':
+			return 0, false, unexpected(s, i)
+		}
+		for i < len(s) && s[i] >= utf8.RuneSelf {
+			_, size := utf8.DecodeRuneInString(s[i:])
+			if size == 1 && utf8.FullRuneInString(s[i:]) {
+				return 0, false, errorAt(i, "invalid UTF-8")
+			}
+			i += size
+		}
+	}
+}
+
+func scanEscape(s string, i int) (int, error) {
+	if i >= len(s) {
+		return 0, ErrTruncated
+	}
+	switch s[i] {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+		return i + 1, nil
+	case 'u':
+		for j := i + 1; j < i+5; j++ {
+			if j >= len(s) || !isDigit(s[j]) && s[j]|0x20-'a' > 5 {
+				return 0, unexpected(s, j)
+			}
+		}
+		return i + 5, nil
+	}
+	return 0, unexpected(s, i)
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func scanDigits(s string, i int) (int, error) {
+	if i >= len(s) || !isDigit(s[i]) {
+		return 0, unexpected(s, i)
+	}
+	for i < len(s) && isDigit(s[i]) {
+		i++
+	}
+	return i, nil
+}
+
+// scanScalar checks the number or bare word that starts at i and returns its end.
+func scanScalar(s string, i int) (end int, err error) {
+	first := i
+	if i < len(s) && s[i] == '-' {
+		first++
+	}
+	if first >= len(s) || !isDigit(s[first]) {
+		for _, w := range [...]string{"null", "false", "true", "NaN", "Infinity", "-Infinity"} {
+			if strings.HasPrefix(s[i:], w) {
+				return i + len(w), nil
+			} else if strings.HasPrefix(w, s[i:]) {
+				return 0, ErrTruncated
+			}
+		}
+		return 0, unexpected(s, i)
+	}
+	if i = first + 1; s[first] != '0' {
+		i, _ = scanDigits(s, first)
+	}
+	if i < len(s) && s[i] == '.' {
+		if i, err = scanDigits(s, i+1); err != nil {
+			return 0, err
+		}
+	}
+	if i < len(s) && s[i]|0x20 == 'e' {
+		if i++; i < len(s) && (s[i] == '+' || s[i] == '-') {
+			i++
+		}
+		return scanDigits(s, i)
+	}
+	return i, nil
+}
+
+// scanColon returns where the value starts, given where its key ends.
+func scanColon(s string, i int) (int, error) {
+	if i = skipSpace(s, i); i >= len(s) || s[i] != ':' {
+		return 0, unexpected(s, i)
+	}
+	return skipSpace(s, i+1), nil
+}
+
+// enter steps over the bracket at i. It returns where the first element
+// starts or, if there is none, where the container ends.
+func enter(s string, i int, closer byte) (next int, more bool) {
+	if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
+		return i + 1, false
+	}
+	return i, true
+}
+
+// advance is enter for the position after an element.
+func advance(s string, i int, closer byte) (next int, more bool, err error) {
+	if i = skipSpace(s, i); i < len(s) {
+		switch s[i] {
+		case ',':
+			return skipSpace(s, i+1), true, nil
+		case closer:
+			return i + 1, false, nil
+		}
+	}
+	return 0, false, unexpected(s, i)
+}
+
+// scanValue checks the value that starts at i and returns its end.
+func scanValue(s string, i, depth int) (end int, err error) {
+	if i >= len(s) {
+		return 0, ErrTruncated
+	}
+	open := s[i]
+	switch {
+	case open == '"':
+		i, _, err = scanString(s, i)
+		return i, err
+	case open != '{' && open != '[':
+		return scanScalar(s, i)
+	case depth >= MaxDepth:
+		return 0, errTooDeep(i)
+	}
+	closer := open + 2 // in ASCII, for both kinds of bracket
+	i, more := enter(s, i, closer)
+	for more {
+		if open == '{' {
+			if i, _, err = scanString(s, i); err != nil {
+				return 0, err
+			}
+			if i, err = scanColon(s, i); err != nil {
+				return 0, err
+			}
+		}
+		if i, err = scanValue(s, i, depth+1); err != nil {
+			return 0, err
+		}
+		if i, more, err = advance(s, i, closer); err != nil {
+			return 0, err
+		}
+	}
+	return i, nil
+}
+
+func scanEnd(s string, i int) error {
+	if i = skipSpace(s, i); i < len(s) {
+		return errorAt(i, "data after the JSON value")
+	}
+	return nil
+}
+
+// Parse checks that s is one JSON value, as Python reads it: NaN, Infinity and
+// repeated keys pass. Use [Canonical] where repeated keys must be refused.
+func Parse(s string) (Value, error) {
+	start := skipSpace(s, 0)
+	end, err := scanValue(s, start, 0)
+	if err != nil {
+		return "", err
+	}
+	return Value(s[start:end]), scanEnd(s, end)
+}

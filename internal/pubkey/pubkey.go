@@ -1,0 +1,139 @@
+// Package pubkey reads and writes Ed25519 public keys in their usual spellings.
+// Every reader refuses a key under which signatures can be forged.
+package pubkey
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"strings"
+
+	"filippo.io/edwards25519"
+	"github.com/mr-tron/base58"
+
+	"github.com/inspect-receipts/receipt/internal/cjson"
+)
+
+// ErrOtherType means that a key is well formed but is not Ed25519.
+var ErrOtherType = errors.New("not an Ed25519 key")
+
+// multicodec marks an Ed25519 public key inside a multibase string.
+const multicodec = "\xed\x01"
+
+// Check returns raw as a key if it is a point of large order on the curve.
+func Check(raw []byte) (ed25519.PublicKey, error) {
+	if len(raw) != ed25519.PublicKeySize {
+		return nil, fmt.Errorf("an Ed25519 public key has 32 bytes, not %d", len(raw))
+	}
+	p, err := new(edwards25519.Point).SetBytes(raw)
+	if err != nil {
+		return nil, errors.New("not an Ed25519 public key: no such point on the curve")
+	}
+	if p.MultByCofactor(p).Equal(edwards25519.NewIdentityPoint()) == 1 {
+		return nil, errors.New("a small-order key, under which anyone can sign")
+	}
+	return raw, nil
+}
+
+// Fingerprint returns the key's multibase form, which starts with z6Mk.
+func Fingerprint(key ed25519.PublicKey) string {
+	return "z" + base58.Encode(append([]byte(multicodec), key...))
+}
+
+// DIDKey returns the key's own DID.
+func DIDKey(key ed25519.PublicKey) string { return "did:key:" + Fingerprint(key) }
+
+// JWK returns the key as RFC 8037 writes it.
+func JWK(key ed25519.PublicKey) cjson.Object {
+	return cjson.Pairs("crv", `"Ed25519"`, "kty", `"OKP"`, "x", cjson.Quote(base64.RawURLEncoding.EncodeToString(key)))
+}
+
+// PEM returns the key as a SubjectPublicKeyInfo block.
+func PEM(key ed25519.PublicKey) string {
+	der, _ := x509.MarshalPKIXPublicKey(key) // fails only for other types
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
+}
+
+// FromBase58 reads the bare key in base58.
+func FromBase58(s string) (ed25519.PublicKey, error) {
+	raw, err := decodeBase58(s)
+	if err != nil {
+		return nil, err
+	}
+	return Check(raw)
+}
+
+func decodeBase58(s string) ([]byte, error) {
+	if len(s) > 64 { // longer than any Ed25519 key, and decoding takes quadratic time
+		return nil, ErrOtherType
+	}
+	raw, err := base58.Decode(s)
+	if err != nil {
+		return nil, errors.New("the key is not base58")
+	}
+	return raw, nil
+}
+
+// FromMultibase reads a [Fingerprint].
+func FromMultibase(s string) (ed25519.PublicKey, error) {
+	digits, ok := strings.CutPrefix(s, "z")
+	if !ok {
+		return nil, ErrOtherType
+	}
+	raw, err := decodeBase58(digits)
+	if err != nil {
+		return nil, err
+	} else if !strings.HasPrefix(string(raw), multicodec) {
+		return nil, ErrOtherType
+	}
+	return Check(raw[len(multicodec):])
+}
+
+// FromJWK reads a public JWK.
+func FromJWK(jwk cjson.Object) (ed25519.PublicKey, error) {
+	if jwk.Get("kty").Text() != "OKP" || jwk.Get("crv").Text() != "Ed25519" {
+		return nil, ErrOtherType
+	} else if jwk.Get("d") != "" {
+		return nil, errors.New("the JWK includes its private key")
+	}
+	raw, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(jwk.Get("x").Text(), "="))
+	if err != nil {
+		return nil, errors.New("the JWK's x is not base64url")
+	}
+	return Check(raw)
+}
+
+// FromPEM reads a SubjectPublicKeyInfo block.
+func FromPEM(block *pem.Block) (ed25519.PublicKey, error) {
+	if block.Type != "PUBLIC KEY" {
+		return nil, fmt.Errorf("the PEM block is a %.40q, not a PUBLIC KEY", block.Type)
+	}
+	parsed, err := x509.ParsePKIXPublicKey(block.Bytes)
+	if err != nil {
+		return nil, errors.New("the PEM block is damaged")
+	}
+	key, ok := parsed.(ed25519.PublicKey)
+	if !ok {
+		return nil, fmt.Errorf("%w: found %T", ErrOtherType, parsed)
+	}
+	return Check(key)
+}
+
+// FromLine reads a key written as hex, base64, multibase or did:key. Its errors
+// never quote s, which could be a secret given by mistake.
+func FromLine(s string) (ed25519.PublicKey, error) {
+	if raw, err := hex.DecodeString(s); err == nil {
+		return Check(raw)
+	}
+	if raw, err := base64.StdEncoding.DecodeString(s); err == nil && len(raw) == ed25519.PublicKeySize {
+		return Check(raw)
+	}
+	if s, _, _ = strings.Cut(strings.TrimPrefix(s, "did:key:"), "#"); strings.HasPrefix(s, "z") {
+		return FromMultibase(s)
+	}
+	return nil, errors.New("not a public key in hex, base64, PEM, JWK or did:key form")
+}

@@ -1,0 +1,92 @@
+// Package text moves text between users' files, our strings and terminals.
+package text
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns a saved file's text: a byte order mark is dropped, and UTF-16 becomes UTF-8.
+func Decode(data []byte) string {
+	out, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data) // these decoders have no errors
+	return string(out)
+}
+
+// NewReader is Decode for a stream.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+}
+
+// A TooLargeError means that a file is past a limit.
+type TooLargeError struct{ Limit int64 }
+
+func (e *TooLargeError) Error() string {
+	if e.Limit >= 1<<20 {
+		return fmt.Sprintf("larger than the limit of %d MiB", e.Limit>>20)
+	}
+	return fmt.Sprintf("larger than the limit of %d bytes", e.Limit)
+}
+
+// ReadAll reads up to limit bytes, and fails if there are more.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, &TooLargeError{limit}
+	}
+	return data, err
+}
+
+// ReadFile is ReadAll for a file, which is refused unread if its size says so.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Size() > limit:
+		return nil, &os.PathError{Op: "read", Path: path, Err: &TooLargeError{limit}}
+	case !info.Mode().IsRegular():
+		return ReadAll(f, limit)
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+// Printable escapes whatever could steer a terminal or fake a line of output:
+// controls, direction marks, line separators and invalid UTF-8.
+func Printable(s string) string {
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }
+	if !strings.ContainsFunc(s, hidden) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if hidden(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Short cuts s to a length that suits a message.
+func Short[T ~string](s T) string {
+	const limit = 100
+	if len(s) <= limit {
+		return string(s)
+	}
+	return strings.ToValidUTF8(string(s[:limit]), "") + "…"
+}
