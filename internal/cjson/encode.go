@@ -1,6 +1,7 @@
 package cjson
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -39,6 +40,15 @@ func Canonical[T ~string](s T, form Form) (Value, error) {
 		return "", err
 	}
 	return Value(freeze(e.out)), nil
+}
+
+// CanonicalObject is Canonical in the Python form for an object, which it splits into members.
+func CanonicalObject(s string) (Object, error) {
+	v, err := Canonical(s, Python)
+	if err == nil && !v.IsObject() {
+		err = errors.New("not a JSON object")
+	}
+	return v.Object(), err
 }
 
 // An encoder rewrites src in one pass, moving members only where they are out of order.

@@ -159,7 +159,7 @@ type Member struct {
 }
 
 // An Object lists members. Those made by [Pairs] or from canonical text are in
-// key order, which With and Without keep.
+// key order, which With keeps.
 type Object []Member
 
 // Pairs makes an object of alternating plain-text keys and values, leaving out absent values.
@@ -208,13 +208,18 @@ func (o Object) With(key string, value Value) Object {
 	return append(out, o[i:]...)
 }
 
-// Append writes o without white space, so canonical members in key order make a canonical object.
-func (o Object) Append(dst []byte) []byte {
-	size := 2
+// Size returns how many bytes Append writes, if no key needs escaping.
+func (o Object) Size() int {
+	size := max(1, 2-len(o))
 	for _, m := range o {
 		size += len(m.Key) + len(m.Value) + len(`"":,`)
 	}
-	dst = append(slices.Grow(dst, size), '{')
+	return size
+}
+
+// Append writes o without white space, so canonical members in key order make a canonical object.
+func (o Object) Append(dst []byte) []byte {
+	dst = append(slices.Grow(dst, o.Size()), '{')
 	for i, m := range o {
 		if i > 0 {
 			dst = append(dst, ',')

@@ -1,0 +1,68 @@
+// Package did holds the syntax of DIDs and key ids, which issuing and verifying share.
+package did
+
+import (
+	"crypto/ed25519"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/inspect-receipts/receipt/internal/pubkey"
+)
+
+// Of returns the DID in a key id, or "" if it has none.
+func Of(kid string) string {
+	if !strings.HasPrefix(kid, "did:") {
+		return ""
+	}
+	id, _, _ := strings.Cut(kid, "#")
+	return id
+}
+
+var webDID = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^did:web:([a-zA-Z0-9][a-zA-Z0-9._-]*)(?:%3[aA]([0-9]{1,5}))?((?::(?:[\w.-]|%[0-9a-fA-F]{2})+)*)$`)
+})
+
+// DocumentURL returns where a did:web document is published.
+func DocumentURL(id string) (string, error) {
+	m := webDID().FindStringSubmatch(id)
+	if m == nil || slices.ContainsFunc(strings.Split(m[3], ":"), steersPath) {
+		return "", fmt.Errorf("%.100q is not a did:web identifier such as did:web:example.org or did:web:example.org%%3A8443:lab", id)
+	}
+	host, port, path := m[1], m[2], strings.ReplaceAll(m[3], ":", "/")
+	if port != "" {
+		host += ":" + port
+	}
+	if path == "" {
+		path = "/.well-known"
+	}
+	return "https://" + host + path + "/did.json", nil
+}
+
+func steersPath(segment string) bool {
+	segment = strings.ReplaceAll(strings.ToLower(segment), "%2e", ".")
+	return segment == "." || segment == ".." || strings.Contains(segment, "%2f") || strings.Contains(segment, "%5c")
+}
+
+// KeyID settles a key's id from an issuer's DID and a chosen id, either of which may be empty.
+// With a DID, the default names the key by its fingerprint, so that a rotated key gets a new id.
+func KeyID(issuer, kid string, key ed25519.PublicKey) (string, error) {
+	switch {
+	case issuer != "" && Of(issuer) != issuer:
+		return "", fmt.Errorf("%.100q is not a DID such as did:web:example.org", issuer)
+	case issuer == "" && kid == "":
+		return pubkey.DIDKey(key), nil
+	case kid == "":
+		kid = issuer + "#" + pubkey.Fingerprint(key)
+	case issuer != "" && Of(kid) == "":
+		kid = issuer + "#" + strings.TrimPrefix(kid, "#")
+	case issuer != "" && Of(kid) != issuer:
+		return "", fmt.Errorf("the key id %.100q does not belong to %s", kid, issuer)
+	}
+	if strings.HasPrefix(kid, "did:key:") && Of(kid) != pubkey.DIDKey(key) {
+		return "", fmt.Errorf("the key id %.100q names another key", kid)
+	}
+	return kid, nil
+}
