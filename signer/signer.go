@@ -4,7 +4,7 @@
 // gcpkms, pkcs11), or with keyuri for any of them. Each returns a [*Key].
 // Ed25519 is deterministic, so one key gives the same bytes on every backend.
 //
-// To add a backend, describe it with a [Backend] and run the signertest suite.
+// To add a backend, describe it with a [Backend] and run signertest.Check on it.
 package signer
 
 import (
@@ -19,6 +19,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/inspect-receipts/receipt/signer/internal/bounded"
 )
 
 // A Signer makes pure Ed25519 signatures over whole messages, and is safe for
@@ -68,6 +70,9 @@ type Key struct {
 func New(b Backend) (*Key, error) {
 	if len(b.Public) != ed25519.PublicKeySize {
 		return nil, fmt.Errorf("%s: %w: the public key has %d bytes", b.Name, ErrKeyType, len(b.Public))
+	}
+	if b.Sign == nil || b.MaxMessageSize < 0 || b.Timeout < 0 {
+		return nil, fmt.Errorf("%s: a backend needs a Sign function, and its limits cannot be negative", b.Name)
 	}
 	b.Public = bytes.Clone(b.Public)
 	b.Timeout = cmp.Or(b.Timeout, DefaultTimeout)
@@ -150,28 +155,12 @@ func (k *Key) signRemotely(ctx context.Context, message []byte) ([]byte, error) 
 	if limit := k.backend.MaxMessageSize; limit > 0 && len(message) > limit {
 		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, len(message), limit)
 	}
-	ctx, cancel := context.WithTimeout(ctx, k.backend.Timeout)
-	defer cancel()
-
-	// A call into C or a crypto.Signer cannot be interrupted, only abandoned,
-	// so it gets its own goroutine and its own copy of the message.
-	type reply struct {
-		sig []byte
-		err error
+	sent := bytes.Clone(message) // an abandoned call outlives the caller's buffer
+	sig, err := bounded.Call(ctx, k.backend.Timeout, func(ctx context.Context) ([]byte, error) {
+		return k.backend.Sign(ctx, sent)
+	}, nil)
+	if err == nil && !ed25519.Verify(k.backend.Public, message, sig) {
+		return nil, ErrWrongSignature
 	}
-	done := make(chan reply, 1)
-	sent := bytes.Clone(message)
-	go func() {
-		sig, err := k.backend.Sign(ctx, sent)
-		done <- reply{sig, err}
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, fmt.Errorf("no answer: %w", ctx.Err())
-	case r := <-done:
-		if r.err == nil && !ed25519.Verify(k.backend.Public, message, r.sig) {
-			return nil, ErrWrongSignature
-		}
-		return r.sig, r.err
-	}
+	return sig, err
 }
