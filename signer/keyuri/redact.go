@@ -3,8 +3,9 @@ package keyuri
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/inspect-receipts/receipt/internal/text"
 )
 
 const hidden = "REDACTED"
@@ -12,10 +13,7 @@ const hidden = "REDACTED"
 // Redact returns a form of uri that is safe to print: it says which key is
 // meant, and has no query, credentials or control characters. It also hides a
 // seed or a PIN that was given where a path belongs.
-func Redact(uri string) string {
-	quoted := strconv.Quote(redact(uri))
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\\`, `\`)
-}
+func Redact(uri string) string { return text.Printable(redact(uri)) }
 
 func redact(uri string) string {
 	scheme, rest := cutScheme(uri)

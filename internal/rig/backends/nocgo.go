@@ -1,0 +1,5 @@
+//go:build !cgo
+
+package backends
+
+const hasCgo = false
