@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
 )
 
 // A Stream reads a document of any size through a window that grows only to
@@ -21,9 +22,6 @@ type Stream struct {
 func NewStream(r io.Reader, size int64) *Stream {
 	return &Stream{r: r, chunk: int(min(max(size, 0), 512<<10)) + 1}
 }
-
-// Offset returns how many bytes have been consumed.
-func (s *Stream) Offset() int64 { return s.offset }
 
 func (s *Stream) consume(n int) { s.window, s.offset = s.window[n:], s.offset+int64(n) }
 
@@ -56,6 +54,13 @@ func (s *Stream) Peek() (byte, error) {
 			return 0, err
 		}
 	}
+}
+
+// SkipBOM steps over a UTF-8 byte order mark, if the document starts with one.
+func (s *Stream) SkipBOM() error {
+	_, err := s.Peek()
+	s.consume(len(s.window) - len(strings.TrimPrefix(s.window, "\uFEFF")))
+	return err
 }
 
 // locate turns an offset in the window into one in the document.

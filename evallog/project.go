@@ -1,0 +1,129 @@
+package evallog
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/cjson"
+)
+
+// project applies the defaults and conversions of Inspect's loader to a log's
+// header. Where that loader would coerce a value of the wrong type, as it does
+// only for edited files, this refuses.
+func project(header cjson.Object) (*Log, error) {
+	var err error
+	top := node{members: header, err: &err}
+	spec, stats := top.object("eval", required), top.object("stats", "{}")
+	spec.object("config", required)
+
+	log := &Log{
+		EvalLog: receipt.EvalLog{
+			Version:     top.int("version", "2"),
+			Status:      top.text("status", `"started"`),
+			EvalID:      spec.text("eval_id", `""`),
+			RunID:       spec.text("run_id", `""`),
+			TaskID:      spec.text("task_id", `""`),
+			Task:        spec.text("task", required),
+			TaskVersion: spec.id("task_version", spec.members.Get("task_version").Or("0")),
+			Model:       spec.text("model", required),
+			Dataset:     projectDataset(spec.object("dataset", required)),
+			Created:     spec.time("created", required),
+			StartedAt:   stats.time("started_at", `""`),
+			CompletedAt: stats.time("completed_at", `""`),
+		},
+		stored: storedTimes{
+			evalID:      spec.text("eval_id", `""`),
+			created:     spec.text("created", required),
+			startedAt:   stats.text("started_at", `""`),
+			completedAt: stats.text("completed_at", `""`),
+		},
+	}
+	if !slices.Contains([]string{"started", "success", "cancelled", "error"}, log.Status) {
+		top.fail("status", header.Get("status"), "started, success, cancelled or error")
+	}
+	if top.has("results") {
+		log.Results = projectResults(top.object("results", required))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if log.EvalID == "" {
+		log.EvalID = deriveEvalID(log.RunID, log.TaskID, log.Created)
+	}
+	return log, nil
+}
+
+func projectDataset(n node) (d receipt.Dataset) {
+	d.Name, d.Location = n.optionalText("name"), n.optionalText("location")
+	if n.has("samples") {
+		d.Samples = new(n.int("samples", required))
+	}
+	if n.has("shuffled") {
+		isBool := func(v cjson.Value) bool { return v == "true" || v == "false" }
+		d.Shuffled = new(n.get("shuffled", required, isBool, "true or false") == "true")
+	}
+	if n.has("sample_ids") {
+		d.SampleIDs = []receipt.Scalar{}
+		for id := range n.list("sample_ids", required).Items() {
+			d.SampleIDs = append(d.SampleIDs, n.id("sample_ids[]", id))
+		}
+	}
+	return d
+}
+
+func projectResults(n node) *receipt.Results {
+	r := &receipt.Results{TotalSamples: n.int("total_samples", "0"), CompletedSamples: n.int("completed_samples", "0")}
+	if n.members.Get("scorer") == "" {
+		for v := range n.list("scores", "[]").Items() {
+			score := n.child(fmt.Sprintf("scores[%d]", len(r.Scores)), v)
+			r.Scores = append(r.Scores, projectScore(score, "scorer", score))
+		}
+		return r
+	}
+
+	// The oldest logs have one scorer, whose metrics may lie beside it.
+	if scores := n.members.Get("scores"); scores != "" {
+		n.fail("scores", scores, "absent from a log that has results.scorer")
+	}
+	score := n.object("scorer", required)
+	holder := score
+	if n.has("metrics") && len(n.object("metrics", required).members) > 0 {
+		holder = n
+	}
+	r.Scores = []receipt.Score{projectScore(score, "name", holder)}
+	return r
+}
+
+func projectScore(n node, scorerKey string, holder node) receipt.Score {
+	s := receipt.Score{
+		Name:    n.text("name", required),
+		Scorer:  n.text(scorerKey, required),
+		Reducer: n.optionalText("reducer"),
+		Metrics: map[string]receipt.Scalar{},
+	}
+	metrics := holder.object("metrics", "{}")
+	for _, m := range metrics.members.Sort() {
+		metric := metrics.child(m.Key, m.Value)
+		metric.text("name", required)
+		s.Metrics[metrics.unicode(m.Key, m.Key)] = metric.scalar("value", metric.get("value", required, cjson.Value.IsNumber, "a number"))
+	}
+	return s
+}
+
+// An idSet collects the distinct ids of samples, for old logs that do not list them.
+type idSet struct {
+	list []receipt.Scalar
+	seen map[receipt.Scalar]bool
+}
+
+func newIDSet() *idSet { return &idSet{list: []receipt.Scalar{}, seen: map[receipt.Scalar]bool{}} }
+
+func (s *idSet) add(sample cjson.Object) (err error) {
+	n := node{path: "samples[].", members: sample, err: &err}
+	if id := n.id("id", sample.Get("id")); err == nil && !s.seen[id] {
+		s.seen[id] = true
+		s.list = append(s.list, id)
+	}
+	return err
+}

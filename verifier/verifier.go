@@ -1,0 +1,135 @@
+// Package verifier decides whether a receipt, or a chain of them, can be believed.
+//
+// Say whom you trust, then ask:
+//
+//	keys, err := verifier.ParseKeys(publicKeyFile)
+//	v, err := verifier.New(verifier.Options{Trust: []verifier.KeyResolver{keys}})
+//	result := v.Verify(ctx, receiptFile)
+//	if result.Err != nil { ... }
+//
+// The content comes with the verdict: [Result.Receipt] is nil unless the receipt
+// passed. [Verifier.Audit] checks many receipts at once, as chains and against
+// their logs. Nothing here uses the network; the didweb package supplies
+// published keys.
+//
+// Trust goes by a key's bytes. The key id in a receipt is not signed, so it can
+// count against a receipt but never for one.
+package verifier
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/pubkey"
+	"github.com/inspect-receipts/receipt/reason"
+)
+
+// Options say what a [Verifier] trusts and demands.
+type Options struct {
+	// Trust lists the sources of trusted keys. With none, no receipt is VALID.
+	Trust []KeyResolver
+	// UnsafeIntegrityOnly asks only whether a receipt matches the key that it
+	// carries, which a forger can arrange. The best verdict is then INTACT.
+	UnsafeIntegrityOnly bool
+	// Anchors check outside evidence. An anchor of any other type counts for nothing.
+	Anchors []AnchorChecker
+	// RequireAnchor makes a receipt with no checked anchor UNCHECKABLE.
+	RequireAnchor bool
+	// RequireSamples makes a task receipt with no sample root UNCHECKABLE.
+	RequireSamples bool
+	// Now is the time against which keys expire, in place of time.Now.
+	Now func() time.Time
+}
+
+// A Verifier checks receipts against one policy.
+type Verifier struct{ opts Options }
+
+// New returns a verifier.
+func New(opts Options) (*Verifier, error) {
+	if opts.UnsafeIntegrityOnly && len(opts.Trust) > 0 {
+		return nil, errors.New("checking integrity only would ignore the trusted keys; choose one")
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	opts.Trust, opts.Anchors = slices.Clone(opts.Trust), slices.Clone(opts.Anchors)
+	return &Verifier{opts}, nil
+}
+
+// A Result is the judgement of one receipt.
+type Result struct {
+	Verdict Verdict
+	// Err is nil for VALID and INTACT, and otherwise carries a [reason.Code].
+	Err error
+	// Receipt is the content, and is nil unless Err is.
+	Receipt *receipt.Receipt
+	// Key is the trusted entry for the signing key, if there is one.
+	Key Key
+	// Anchors has an entry for each of the receipt's anchors.
+	Anchors []AnchorResult
+	// ExistedBy is the earliest trusted timestamp that covers the receipt, or zero.
+	ExistedBy time.Time
+}
+
+// fail records why the receipt does not pass, unless err is nil.
+func (r *Result) fail(err error) {
+	if err != nil {
+		r.Verdict, r.Err, r.Receipt = VerdictOf(err), err, nil
+	}
+}
+
+// Verify judges one receipt file on its own.
+func (v *Verifier) Verify(ctx context.Context, data []byte) Result {
+	res, _ := v.examine(ctx, data)
+	v.conclude(&res, hasCheckedAnchor(res.Anchors))
+	return res
+}
+
+// examine checks all that a later receipt of the same chain cannot change.
+// It also returns the content of any receipt whose hashes are right.
+func (v *Verifier) examine(ctx context.Context, data []byte) (res Result, hashed *receipt.Receipt) {
+	r, err := receipt.ParseUnverified(data)
+	if err == nil {
+		err = r.CheckIntegrity()
+	}
+	if err == nil || errors.Is(err, reason.Unsigned) {
+		hashed = r
+	}
+	if err == nil {
+		res.Anchors, res.ExistedBy, err = v.checkAnchors(r)
+	}
+	if err == nil {
+		res.Key, err = v.identify(ctx, r)
+	}
+	if err == nil && v.opts.RequireSamples && r.Kind == receipt.KindTask && r.Samples == nil {
+		err = reason.NoSamples.Errorf("a sample root is required, and this receipt covers only the log's summary")
+	}
+	res.Verdict, res.Receipt = Valid, r
+	if v.opts.UnsafeIntegrityOnly {
+		res.Verdict = Intact
+	}
+	res.fail(err)
+	return res, hashed
+}
+
+func (v *Verifier) identify(ctx context.Context, r *receipt.Receipt) (Key, error) {
+	if !v.opts.UnsafeIntegrityOnly {
+		return resolve(ctx, v.opts.Trust, r.KeyID, r.PublicKey)
+	}
+	if _, err := pubkey.Check(r.PublicKey); err != nil {
+		return Key{}, reason.WeakKey.Errorf("the receipt's key is %w", err)
+	}
+	return Key{}, nil
+}
+
+// conclude applies the rules that depend on anchors, which in a chain may be a later receipt's.
+func (v *Verifier) conclude(res *Result, anchored bool) {
+	// A key that is no longer trusted is UNTRUSTED under every name, whatever else is amiss.
+	res.fail(res.Key.CheckTime(v.opts.Now(), res.ExistedBy))
+	if res.Err == nil && v.opts.RequireAnchor && !anchored {
+		res.fail(reason.NoAnchor.Errorf("an anchor is required, and none could be checked against a source that you trust"))
+	}
+}
