@@ -38,7 +38,7 @@ var refused = map[string]string{
 	"hashivault:receipts":                `"//" must follow`,
 	"hashivault://":                      "names no key",
 	"hashivault://transit/receipts":      "only the key's name",
-	"hashivault://k?verison=2":           `"verison" is not one of`,
+	"hashivault://k?revision=2":          `"revision" is not one of`,
 	"hashivault://k?version=0":           "positive number",
 	"hashivault://k?version=":            "version is empty",
 	"hashivault://k?version=1&version=2": "given twice",
