@@ -21,13 +21,32 @@ func Of(kid string) string {
 	return id
 }
 
-var webDID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^did:web:([a-zA-Z0-9][a-zA-Z0-9._-]*)(?:%3[aA]([0-9]{1,5}))?((?::(?:[\w.-]|%[0-9a-fA-F]{2})+)*)$`)
-})
+var (
+	anyDID   = pattern(`^did:[a-z0-9]+:(?:[\w.:-]|%[0-9a-fA-F]{2})*(?:[\w.-]|%[0-9a-fA-F]{2})$`)
+	fragment = pattern(`^(?:[\w.~!$&'()*+,;=:@/?-]|%[0-9a-fA-F]{2})+$`)
+	webDID   = pattern(`^did:web:([a-zA-Z0-9][a-zA-Z0-9._-]*)(?:%3[aA]([0-9]{1,5}))?((?::(?:[\w.-]|%[0-9a-fA-F]{2})+)*)$`)
+)
+
+// pattern puts off compiling, which would slow the command's start.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+// maxLength bounds a DID, which is repeated in the id of each of its keys.
+const maxLength = 512
+
+// Valid reports whether id is a DID of any method, with no path, query or fragment.
+func Valid(id string) bool { return len(id) <= maxLength && anyDID().MatchString(id) }
+
+// ValidFragment reports whether s can follow the # in a key id.
+func ValidFragment(s string) bool { return fragment().MatchString(s) }
 
 // DocumentURL returns where a did:web document is published.
 func DocumentURL(id string) (string, error) {
-	m := webDID().FindStringSubmatch(id)
+	var m []string
+	if len(id) <= maxLength {
+		m = webDID().FindStringSubmatch(id)
+	}
 	if m == nil || slices.ContainsFunc(strings.Split(m[3], ":"), steersPath) {
 		return "", fmt.Errorf("%.100q is not a did:web identifier such as did:web:example.org or did:web:example.org%%3A8443:lab", id)
 	}
