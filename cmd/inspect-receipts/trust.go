@@ -1,45 +1,65 @@
 package main
 
 import (
+	"cmp"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/inspect-receipts/receipt/didweb"
+	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/did"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/signer/file"
 	"github.com/inspect-receipts/receipt/signer/keyuri"
 	"github.com/inspect-receipts/receipt/verifier"
 )
 
-const maxTrustFile = 1 << 20
+const (
+	maxTrustFile = didweb.MaxSize
+	// bareDIDWeb is the value that joinDIDWeb gives to a --did-web that has none.
+	bareDIDWeb = "auto"
+	// referenceIssuer is whom a bare --did-web means to the Python package.
+	referenceIssuer = "did:web:csoai.org"
+)
 
 // trustFlags are the flags that say whose keys to trust.
 type trustFlags struct {
-	files []string
+	files, issuers []string
 }
 
 func (f *trustFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.files, "trust", nil, "trust the keys in `FILE`: a public key, a JWKS or a DID document (repeatable)")
+	cmd.Flags().StringArrayVar(&f.files, "trust", nil, "trust a did:key, or the keys in `FILE`: a public key, a JWKS or a DID document (repeatable)")
+	cmd.Flags().StringArrayVar(&f.issuers, "did-web", nil,
+		"trust the keys published at `[DID|URL]` (repeatable); alone, $INSPECT_RECEIPTS_DID or else "+referenceIssuer)
 	fromEnvironment(cmd, "trust", "TRUST")
 }
 
 // given reports whether the command line itself names something to trust.
-func (f *trustFlags) given(cmd *cobra.Command) bool { return cmd.Flags().Changed("trust") }
+func (f *trustFlags) given(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("trust") || cmd.Flags().Changed("did-web")
+}
 
 // resolvers returns what the flags name or, if they name nothing, the caller's own seed file.
 func (f *trustFlags) resolvers() (trust []verifier.KeyResolver, err error) {
-	for _, path := range f.files {
-		data, err := text.ReadFile(path, maxTrustFile)
+	for _, name := range f.files {
+		keys, err := pinnedKeys(name)
 		if err != nil {
 			return nil, err
 		}
-		keys, err := verifier.ParseKeys(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
 		trust = append(trust, keys)
+	}
+	if len(f.issuers) > 0 {
+		published, err := didweb.NewResolver(namedIssuers(f.issuers, os.Getenv("INSPECT_RECEIPTS_DID")), didweb.Options{})
+		if err != nil {
+			return nil, fmt.Errorf("--did-web: %w", err)
+		}
+		trust = append(trust, published)
 	}
 	if own := os.Getenv("INSPECT_RECEIPTS_KEY"); trust == nil && own != "" && keyuri.IsFile(own) {
 		key, err := file.Open(own)
@@ -51,13 +71,101 @@ func (f *trustFlags) resolvers() (trust []verifier.KeyResolver, err error) {
 	return trust, nil
 }
 
-// trustHint says how to go on from a failure that a flag could mend, or returns "".
-func trustHint(err error) string {
-	if _, ok := errors.AsType[*verifier.UnknownKeyError](err); ok {
-		return "get the issuer's public key and pass --trust FILE, or ask less with --integrity-only"
+// namedIssuers fills in each bare --did-web, given the caller's own DID if they have one.
+func namedIssuers(values []string, own string) []string {
+	issuers := slices.Clone(values)
+	for i, value := range values {
+		if value == bareDIDWeb {
+			issuers[i] = cmp.Or(strings.TrimSpace(own), referenceIssuer)
+		}
 	}
-	return ""
+	return issuers
 }
 
-// joinDIDWeb rewrites the command line before it is parsed.
-func joinDIDWeb(args []string) []string { return args }
+// pinnedKeys reads one value of --trust.
+func pinnedKeys(name string) (keys verifier.Keys, err error) {
+	if strings.HasPrefix(name, "did:key:") {
+		if keys, err = verifier.ParseKeys([]byte(name)); err != nil {
+			return nil, errors.New("--trust: not the did:key of a sound Ed25519 key")
+		}
+		return keys, nil
+	}
+	data, err := text.ReadFile(name, maxTrustFile)
+	if err != nil {
+		return nil, cmp.Or(notTrustFile(name), err)
+	}
+	parse := verifier.ParseKeys
+	if doc, _ := cjson.Parse(text.Decode(data)); did.Of(doc.Get("id").Text()) != "" && doc.Get("kty") == "" {
+		parse = didweb.ParseKeys
+	}
+	if keys, err = parse(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	} else if len(keys) == 0 {
+		warn("%s lists no Ed25519 key for signing", name)
+	}
+	return keys, nil
+}
+
+// notTrustFile explains a value that was never a file's name, without repeating what may be a secret.
+func notTrustFile(name string) error {
+	_, notSeed := file.Parse([]byte(name))
+	switch {
+	case name == "":
+		return errors.New("--trust is empty")
+	case isIssuer(name):
+		return errors.New("--trust takes a file or a did:key; to fetch published keys, use --did-web")
+	case !keyuri.IsFile(name):
+		return errors.New("--trust takes a file or a did:key, not a key URI; the pubkey command prints a key's public half")
+	case notSeed == nil && len(name) != ed25519.SeedSize, strings.Contains(name, "PRIVATE KEY"), strings.HasPrefix(name, "{"):
+		return errors.New("--trust takes a file or a did:key, but was given what looks like a key itself")
+	}
+	return nil
+}
+
+// trustHint says how to go on from a failure that a flag could mend, or returns "".
+func trustHint(err error) string {
+	unknown, ok := errors.AsType[*verifier.UnknownKeyError](err)
+	if !ok {
+		return ""
+	}
+	issuer := did.Of(unknown.KeyID)
+	if _, err := did.DocumentURL(issuer); err == nil {
+		return fmt.Sprintf("the receipt claims to be from %s, as anyone could; --did-web %[1]s trusts the keys that are published there now", issuer)
+	}
+	return "get the issuer's public key and pass --trust FILE, or ask less with --integrity-only"
+}
+
+func isURL(arg string) bool {
+	scheme, _, ok := strings.Cut(strings.ToLower(arg), "://")
+	return ok && (scheme == "http" || scheme == "https")
+}
+
+func isIssuer(arg string) bool { return isURL(arg) || strings.HasPrefix(arg, "did:") }
+
+// joinDIDWeb gives every --did-web a value, since the flag parser has no optional
+// ones. The value is the next argument if that is a DID or a URL or, as the Python
+// package allows, a URL among the files. An empty one is taken too, and then
+// refused: a script's unset variable must not choose another issuer.
+func joinDIDWeb(args []string) []string {
+	args = slices.Clone(args)
+	end := func() int { return slices.Index(append(slices.Clip(args), "--"), "--") }
+	take := func(flag, value int) {
+		args[flag] += "=" + args[value]
+		args = slices.Delete(args, value, value+1)
+	}
+	for i := 0; i+1 < end(); i++ {
+		if args[i] == "--did-web" && (isIssuer(args[i+1]) || args[i+1] == "") {
+			take(i, i+1)
+		}
+	}
+	for {
+		flag := slices.Index(args[:end()], "--did-web")
+		if flag < 0 {
+			return args
+		} else if value := slices.IndexFunc(args[:end()], isURL); value >= 0 {
+			take(flag, value)
+		} else {
+			args[flag] += "=" + bareDIDWeb
+		}
+	}
+}
