@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inspect-receipts/receipt/internal/rig"
 	"github.com/inspect-receipts/receipt/signer"
 	"github.com/inspect-receipts/receipt/signer/keyuri"
 )
@@ -44,7 +45,7 @@ func File(t testing.TB, seed Seed) Rig {
 }
 
 // Environ returns the whole environment for a command that uses the key.
-func (r Rig) Environ() []string { return append(os.Environ(), r.Env...) }
+func (r Rig) Environ() []string { return rig.Environ(r.Env...) }
 
 // Setenv applies Env to this process, which rules out t.Parallel.
 func (r Rig) Setenv(t testing.TB) {

@@ -1,0 +1,79 @@
+//go:build cgo
+
+package e2e
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/vault/api"
+	p11 "github.com/miekg/pkcs11"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/rig"
+	"github.com/inspect-receipts/receipt/internal/rig/backends"
+	"github.com/inspect-receipts/receipt/signer"
+)
+
+// BenchmarkBackend sets issuing a small receipt beside the least that it could
+// cost: the vendor's call to sign the same bytes, and a check of the signature.
+func BenchmarkBackend(b *testing.B) {
+	b.Run("vault", func(b *testing.B) {
+		t, key := backendTest{b}, backends.Vault(b, backendSeed).Open(b)
+		client, err := api.NewClient(nil) // with the address and token that the key uses
+		t.check(err)
+		compareWithBare(b, key, func(message []byte) ([]byte, error) {
+			reply, err := client.Logical().Write("transit/sign/receipts",
+				map[string]any{"input": base64.StdEncoding.EncodeToString(message), "key_version": 1})
+			if err != nil {
+				return nil, err
+			}
+			return base64.StdEncoding.DecodeString(strings.TrimPrefix(reply.Data["signature"].(string), "vault:v1:"))
+		})
+	})
+	b.Run("softhsm", func(b *testing.B) {
+		const ckmEdDSA = 0x1057
+		t, hsm := backendTest{b}, backends.SoftHSM(b, backendSeed)
+		key := hsm.Open(b) // initializes the module and logs in
+		module := p11.New(hsm.Module)
+		slots, err := module.GetSlotList(true)
+		t.check(err)
+		session, err := module.OpenSession(slots[0], p11.CKF_SERIAL_SESSION)
+		t.check(err)
+		t.check(module.FindObjectsInit(session, []*p11.Attribute{p11.NewAttribute(p11.CKA_CLASS, p11.CKO_PRIVATE_KEY)}))
+		keys, _, err := module.FindObjects(session, 1)
+		t.check(err)
+		t.check(module.FindObjectsFinal(session))
+		compareWithBare(b, key, func(message []byte) ([]byte, error) {
+			if err := module.SignInit(session, []*p11.Mechanism{p11.NewMechanism(ckmEdDSA, nil)}, keys[0]); err != nil {
+				return nil, err
+			}
+			return module.Sign(session, message)
+		})
+	})
+}
+
+func compareWithBare(b *testing.B, key *signer.Key, bare func(message []byte) ([]byte, error)) {
+	t := backendTest{b}
+	issuer, log := t.issuer(key, 0), t.read(rig.Fixture("logs", "arithmetic.eval"))
+	first, err := issuer.Task(b.Context(), log, receipt.Link{})
+	t.check(err)
+	public, message := key.Public(), first.SignedBytes()
+
+	b.Run("bare", func(b *testing.B) {
+		for b.Loop() {
+			if sig, err := bare(message); err != nil || !ed25519.Verify(public, message, sig) {
+				b.Fatal("no valid signature: ", err)
+			}
+		}
+	})
+	b.Run("issue", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := issuer.Task(b.Context(), log, receipt.Link{}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
