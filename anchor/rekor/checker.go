@@ -1,0 +1,96 @@
+package rekor
+
+import (
+	"crypto"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/transparency-dev/merkle/proof"
+	"github.com/transparency-dev/merkle/rfc6962"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/anchor/internal/entry"
+	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/text"
+	"github.com/inspect-receipts/receipt/verifier"
+)
+
+// A Checker checks proofs of inclusion. The zero value trusts no log, and still
+// finds a proof that is corrupt or is another receipt's.
+type Checker struct{ keys []logKey }
+
+// NewChecker returns a checker that trusts the logs that sign with these
+// Ed25519, ECDSA or RSA keys.
+func NewChecker(keys ...crypto.PublicKey) (*Checker, error) {
+	var c Checker
+	for _, public := range keys {
+		key, err := newLogKey(public)
+		if err != nil {
+			return nil, err
+		}
+		c.keys = append(c.keys, key)
+	}
+	return &c, nil
+}
+
+// Type returns "rekor".
+func (*Checker) Type() string { return anchorType }
+
+// Check implements [verifier.AnchorChecker]. The proof has no time.
+func (c *Checker) Check(a receipt.Anchor, digest [sha256.Size]byte) (verifier.AnchorProof, error) {
+	members, err := entry.Open(a, anchorType)
+	if err != nil {
+		return verifier.AnchorProof{}, err
+	}
+	head, err := checkInclusion(members, digest, c.keys)
+	if err != nil {
+		return verifier.AnchorProof{}, err
+	} else if !head.trusted {
+		return verifier.AnchorProof{}, verifier.ErrUntrustedAnchor
+	}
+	return verifier.AnchorProof{Source: fmt.Sprintf("%s, entry %s", text.Short(head.origin), members.Get("index"))}, nil
+}
+
+// checkInclusion follows an anchor from digest up to its checkpoint, which it returns.
+func checkInclusion(members cjson.Object, digest [sha256.Size]byte, keys []logKey) (*checkpoint, error) {
+	body, err := entry.Bytes(members.Get("body"), "body")
+	if err != nil {
+		return nil, err
+	} else if err := checkBody(body, digest); err != nil {
+		return nil, err
+	}
+	index, ok := members.Get("index").Int()
+	if !ok || index < 0 || !members.Get("hashes").IsArray() {
+		return nil, errors.New("index must be a whole number, and hashes a list")
+	}
+	var path [][]byte
+	for item := range members.Get("hashes").Items() {
+		hash, err := entry.Bytes(item, "a hash")
+		if err != nil || len(hash) != sha256.Size {
+			return nil, errors.New("each of hashes must be 32 bytes in base64")
+		}
+		path = append(path, hash)
+	}
+	head, err := openCheckpoint(members.Get("checkpoint").Text(), keys)
+	if err != nil {
+		return nil, err
+	}
+	hasher := rfc6962.DefaultHasher
+	if proof.VerifyInclusion(hasher, uint64(index), head.size, hasher.HashLeaf(body), path, head.root) != nil {
+		return nil, errors.New("the proof does not lead to the checkpoint's root")
+	}
+	return head, nil
+}
+
+func checkBody(body []byte, digest [sha256.Size]byte) error {
+	logged, err := cjson.CanonicalObject(string(body))
+	if err != nil || logged.Get("kind").Text() != "hashedrekord" || logged.Get("apiVersion").Text() != "0.0.2" {
+		return errors.New("the logged entry is not a hashedrekord of version 0.0.2")
+	}
+	data := logged.Get("spec").Get("hashedRekordV002", "data")
+	if data.Get("algorithm").Text() != "SHA2_256" || data.Get("digest") != entry.Base64(digest[:]) {
+		return errors.New("the logged entry is for another digest")
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package rekor
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/inspect-receipts/receipt/anchor/internal/entry"
+	"github.com/inspect-receipts/receipt/internal/pubkey"
+)
+
+// ParseKeys reads a file of PEM public keys, or one in DER.
+func ParseKeys(data []byte) ([]crypto.PublicKey, error) {
+	return entry.ParseTrustFile(data, "PUBLIC KEY", func(der []byte) (crypto.PublicKey, error) {
+		public, err := x509.ParsePKIXPublicKey(der)
+		if err != nil {
+			return nil, errors.New("the key is damaged or of an unknown type")
+		}
+		_, err = newLogKey(public)
+		return public, err
+	})
+}
+
+// A logKey checks signed notes. Each type of key has its own rule for the id on a signature line.
+type logKey struct {
+	public    crypto.PublicKey
+	algorithm x509.SignatureAlgorithm
+	idInput   string // hashed for the id
+	idHasName bool   // after the log's name and a newline
+}
+
+func newLogKey(public crypto.PublicKey) (logKey, error) {
+	der, err := x509.MarshalPKIXPublicKey(public)
+	switch key := public.(type) {
+	case ed25519.PublicKey:
+		_, err := pubkey.Check(key)
+		return logKey{key, x509.PureEd25519, "\x01" + string(key), true}, err
+	case *ecdsa.PublicKey:
+		return logKey{key, x509.ECDSAWithSHA256, string(der), false}, err
+	case *rsa.PublicKey:
+		return logKey{key, x509.SHA256WithRSA, "\xffPKIX-RSA-PKCS#1v1.5" + string(der), true}, err
+	}
+	return logKey{}, fmt.Errorf("a log's key must be Ed25519, ECDSA or RSA, not %T", public)
+}
+
+// A namedKey is a note.Verifier.
+type namedKey struct {
+	name string
+	logKey
+}
+
+func (k namedKey) Name() string { return k.name }
+
+func (k namedKey) KeyHash() uint32 {
+	input := k.idInput
+	if k.idHasName {
+		input = k.name + "\n" + input
+	}
+	sum := sha256.Sum256([]byte(input))
+	return binary.BigEndian.Uint32(sum[:])
+}
+
+func (k namedKey) Verify(message, signature []byte) bool {
+	return (&x509.Certificate{PublicKey: k.public}).CheckSignature(k.algorithm, message, signature) == nil
+}
