@@ -1,0 +1,69 @@
+package verifier_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/evallog"
+	"github.com/inspect-receipts/receipt/internal/cjson"
+	rt "github.com/inspect-receipts/receipt/internal/receipttest"
+	"github.com/inspect-receipts/receipt/internal/rig"
+	"github.com/inspect-receipts/receipt/reason"
+	"github.com/inspect-receipts/receipt/verifier"
+)
+
+func TestLogsAndReceiptsMatchBothWays(t *testing.T) {
+	type files = map[string][]byte
+	folder := func(logs files) string {
+		dir := t.TempDir()
+		for name, data := range logs {
+			if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return dir
+	}
+	sign := func(key string, log []byte, link receipt.Link) *receipt.Receipt {
+		read := rt.Must(evallog.Read(t.Context(), filepath.Join(folder(files{"x.json": log}), "x.json"), evallog.Options{}))
+		return rt.Must(rt.Issuer(t, key, receipt.Options{}).Task(t.Context(), &read.EvalLog, link))
+	}
+	first := rt.Must(os.ReadFile(rig.Fixture("logs", "arithmetic.json")))
+	rescored := rt.Edit(first, `"value": 0.75`, `"value": 0.5`)
+	second := rt.Edit(first, cjson.Value(first).Get("eval", "eval_id").Text(), "second")
+	failed := rt.Edit(second, `"status": "success"`, `"status": "error"`)
+	unfinished := rt.Edit(second, `"status": "success"`, `"status": "started"`)
+	r1, r2 := sign("a", first, receipt.Link{}), sign("a", second, receipt.Link{})
+	again := sign("a", rescored, receipt.Link{Supersedes: r1.ContentID})
+	run := rt.Must(rt.Issuer(t, "a", receipt.Options{}).Run(t.Context(), receipt.Run{Logs: r1.Logs}, receipt.Link{}))
+	v := rt.Must(verifier.New(trusting(published(lab, "a"), published(rival, "c"))))
+
+	for name, c := range map[string]struct {
+		set  receipts
+		logs files
+		want reason.Code
+	}{
+		"all there":                 {receipts{r1, r2}, files{"1.json": first, "2.json": second, "logs.json": []byte(`{"1.json":{}}`)}, ""},
+		"an edited log":             {receipts{r1, r2}, files{"1.json": rescored, "2.json": second}, reason.LogMismatch},
+		"an edited copy beside":     {receipts{r1}, files{"1.json": first, "copy.json": rescored}, reason.LogMismatch},
+		"a log with no receipt":     {receipts{r1}, files{"1.json": first, "2.json": second}, reason.LogWithoutReceipt},
+		"a receipt with no log":     {receipts{r1, r2}, files{"1.json": first}, reason.ReceiptWithoutLog},
+		"a log made unfinished":     {receipts{r1, r2}, files{"1.json": first, "2.json": unfinished}, reason.ReceiptWithoutLog},
+		"one still running":         {receipts{r1}, files{"1.json": first, "2.json": unfinished}, ""},
+		"a retried attempt":         {receipts{r1, sign("a", failed, receipt.Link{})}, files{"1.json": first}, ""},
+		"a recovered log":           {receipts{sign("a", failed, receipt.Link{})}, files{"2.json": unfinished, "2-recovered.json": failed}, ""},
+		"re-scored":                 {receipts{r1, run, again}, files{"1.json": rescored}, ""},
+		"re-scored into a new file": {receipts{r1, again}, files{"1.json": first, "1-scored.json": rescored}, ""},
+		"rolled back":               {receipts{r1, again}, files{"1.json": first}, reason.LogMismatch},
+		"superseded by a rival":     {receipts{r1, sign("c", rescored, receipt.Link{Supersedes: r1.ContentID})}, files{"1.json": rescored}, reason.LogMismatch},
+		"only a run receipt":        {receipts{run}, files{"1.json": first}, ""},
+		"only a run, edited":        {receipts{run}, files{"1.json": rescored}, reason.LogMismatch},
+		"a damaged log":             {receipts{r1}, files{"1.json": first, "2.json": second[:900]}, reason.Unreadable},
+	} {
+		report := rt.Must(v.Audit(t.Context(), inputs(c.set), verifier.AuditOptions{Log: folder(c.logs)}))
+		if verdict, code := outcome(report); code != c.want || (verdict == verifier.Valid) != (c.want == "") {
+			t.Errorf("%s: %s %q, want %q", name, verdict, code, c.want)
+		}
+	}
+}
