@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 
 	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/pubkey"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/reason"
 )
@@ -21,7 +22,10 @@ func (r *Receipt) CheckIntegrity() error {
 			return reason.LogHashMismatch.Errorf("the eval_log of %q does not hash to its eval_log_sha256", text.Short(c.EvalID()))
 		}
 	}
-	if r.PublicKey != nil && !ed25519.Verify(r.PublicKey, r.SignedBytes(), r.sig) {
+	if r.PublicKey != nil && (pubkey.IsSmallOrder(r.PublicKey) || !ed25519.Verify(r.PublicKey, r.SignedBytes(), r.sig)) {
+		if _, err := pubkey.Check(r.PublicKey); err != nil {
+			return reason.WeakKey.Errorf("signer_public_key is %w", err)
+		}
 		return reason.BadSignature.Errorf("the signature does not match the content")
 	}
 	if r.Kind != KindTask && r.Kind != KindRun {

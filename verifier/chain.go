@@ -37,10 +37,14 @@ func (v *Verifier) judgeChains(nodes []*node, opts AuditOptions) (chains []Chain
 	linked, alone := groupByPrev(rest)
 	sequences := append(numbered, linked...)
 	// A lone receipt is a chain only if the caller expects one, and can never pad another's count.
-	counted := opts.Count != 0 && len(sequences) == 0
+	counted, seen := opts.Count != 0 && len(sequences) == 0, map[string]*node{}
 	for _, n := range alone {
 		if counted || slices.Contains(opts.Heads, n.ContentID) {
-			sequences = append(sequences, sequence{nodes: []*node{n}})
+			s := sequence{nodes: []*node{n}}
+			if twin := seen[n.ContentID]; twin != nil {
+				s.fault = rivals(twin, n)
+			}
+			sequences, seen[n.ContentID] = append(sequences, s), n
 			continue
 		}
 		if n.Standalone = true; opts.Chain && n.Err == nil {
@@ -177,11 +181,14 @@ func checkExpectations(sequences []sequence, opts AuditOptions) error {
 // retired key, and it fails the chain anyway.
 func checkIssuers(nodes []*node) error {
 	var first *node
+	var common []string // the issuers that hold every key so far
 	for _, n := range nodes {
-		if n.Key.Issuer == "" {
+		if n.issuers == nil {
 			continue
+		} else if first == nil {
+			first, common = n, slices.Clone(n.issuers)
 		}
-		if first = cmp.Or(first, n); n.Key.Issuer != first.Key.Issuer {
+		if common = slices.DeleteFunc(common, func(issuer string) bool { return !slices.Contains(n.issuers, issuer) }); len(common) == 0 {
 			return reason.ChainIssuers.Errorf("two issuers signed it: %s is by %s, and %s by %s", first.Name, first.Key.ID, n.Name, n.Key.ID)
 		}
 	}

@@ -82,18 +82,17 @@ func matchLogs(ctx context.Context, inputs []Input, nodes []*node, path string, 
 
 // index files each receipt under its eval ids. A run receipt speaks only for logs that have no task receipt.
 func (m *matcher) index(nodes []*node) {
-	type succession struct{ contentID, evalID, issuer string }
-	replaced := map[succession]bool{}
+	successors := map[string][]*node{}
 	for _, n := range nodes {
 		if n.Kind == receipt.KindTask && n.Supersedes != "" {
-			replaced[succession{n.Supersedes, n.claims[0].evalID, n.Key.Issuer}] = true
+			successors[n.Supersedes] = append(successors[n.Supersedes], n)
 		}
 	}
 	for _, n := range nodes {
 		if n.Kind != receipt.KindTask {
 			continue
 		}
-		if id := n.claims[0].evalID; replaced[succession{n.ContentID, id, n.Key.Issuer}] {
+		if id := n.claims[0].evalID; slices.ContainsFunc(successors[n.ContentID], n.isReplacedBy) {
 			m.superseded[id], n.Note = append(m.superseded[id], n), "superseded by a later receipt"
 		} else {
 			m.latest[id] = append(m.latest[id], n)
@@ -106,6 +105,13 @@ func (m *matcher) index(nodes []*node) {
 			}
 		}
 	}
+}
+
+// isReplacedBy reports whether a receipt that names n as superseded has the right
+// to: it is for the same eval, and is by the same issuer if n's is known.
+func (n *node) isReplacedBy(later *node) bool {
+	shared := func(issuer string) bool { return slices.Contains(later.issuers, issuer) }
+	return later.claims[0].evalID == n.claims[0].evalID && (n.issuers == nil || slices.ContainsFunc(n.issuers, shared))
 }
 
 func (m *matcher) compare(ctx context.Context, path string, inFolder bool) comparison {

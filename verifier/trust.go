@@ -1,10 +1,12 @@
 package verifier
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,66 +65,84 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-// resolve finds the trusted entry for a signing key. The entry has the earliest
-// revocation and expiry of all with those bytes, and is returned even with an error.
-func resolve(ctx context.Context, sources []KeyResolver, kid string, signing ed25519.PublicKey) (Key, error) {
+// A standing is what the trusted sources say of a signing key.
+type standing struct {
+	key     Key      // the entry to show, with the earliest revocation and expiry of all that have its bytes
+	issuers []string // all that hold it
+}
+
+// named fills in k's defaults, and rates how closely a receipt's kid points to it.
+func named(k Key, kid string) (_ Key, closeness int) {
+	if k.ID == "" {
+		k.ID = pubkey.DIDKey(k.Public)
+	}
+	k.Issuer = cmp.Or(k.Issuer, k.ID)
+	switch issuer := did.Of(kid); {
+	case k.ID == kid, k.ID == issuer && strings.HasPrefix(issuer, "did:key:"):
+		return k, namesEntry
+	case k.Issuer == issuer:
+		return k, namesIssuer
+	case did.Of(k.Issuer) != "" && !strings.HasPrefix(k.Issuer, "did:key:"):
+		return k, published
+	}
+	return k, pinned
+}
+
+const (
+	pinned = iota + 1
+	published
+	namesIssuer
+	namesEntry
+)
+
+// resolve asks every source about a signing key. The standing is returned even with an error.
+func resolve(ctx context.Context, sources []KeyResolver, kid string, signing ed25519.PublicKey) (standing, error) {
 	var (
-		found            Key
+		s                standing
+		best             int
 		revoked, expires time.Time
 		failed           error
-		named            = did.Of(kid)
-		namesEntry       bool // kid is the id of a trusted key with other bytes
-		namesIssuer      bool // kid's DID is a trusted issuer
+		answers          = make([][]Key, 0, 4)
 	)
-	// Where a key is trusted twice, prefer the entry that the receipt names, then a published one.
-	rank := func(k Key) int {
-		switch {
-		case k.Public == nil:
-			return 0
-		case k.ID == kid && k.Issuer == named:
-			return 4
-		case k.Issuer == named:
-			return 3
-		case did.Of(k.Issuer) != "":
-			return 2
-		}
-		return 1
-	}
 	for _, source := range sources {
 		keys, err := source.Resolve(ctx, kid, signing)
-		failed = errors.Join(failed, err)
+		failed, answers = errors.Join(failed, err), append(answers, keys)
 		for _, k := range keys {
-			if named != "" && k.Issuer == named {
-				namesIssuer = true
-			}
-			if !signing.Equal(k.Public) {
-				namesEntry = namesEntry || kid != "" && (k.ID == kid || k.ID == named && strings.HasPrefix(named, "did:key:"))
+			if !bytes.Equal(k.Public, signing) {
 				continue
 			}
-			revoked, expires = earliest(revoked, k.Revoked), earliest(expires, k.Expires)
-			if rank(k) > rank(found) {
-				found = k
+			k, closeness := named(k, kid)
+			if closeness > best {
+				s.key, best = k, closeness
 			}
+			s.issuers = append(s.issuers, k.Issuer)
+			revoked, expires = earliest(revoked, k.Revoked), earliest(expires, k.Expires)
 		}
 	}
-	if found.Public != nil {
-		if found.ID == "" {
-			found.ID = pubkey.DIDKey(signing)
-		}
-		found.Issuer, found.Revoked, found.Expires = cmp.Or(found.Issuer, found.ID), revoked, expires
+	s.key.Revoked, s.key.Expires = revoked, expires
+	if failed != nil { // the silent source may be the one that lists the key, or revokes it
+		return s, reason.KeyLookupFailed.Errorf("content and signature agree, but the trusted keys are out of reach: %w", failed)
+	} else if best >= namesIssuer {
+		return s, nil
 	}
 
-	switch {
-	case failed != nil: // the silent source may be the one that lists the key, or revokes it
-		return found, reason.KeyLookupFailed.Errorf("content and signature agree, but the trusted keys are out of reach: %w", failed)
-	case found.Public == nil && namesEntry:
-		return found, reason.KeyMismatch.Errorf("it names the trusted key %s, but was signed by another, %s", text.Short(kid), pubkey.DIDKey(signing))
-	case found.Public == nil:
-		return found, &UnknownKeyError{KeyID: kid, PublicKey: signing}
-	case namesIssuer && found.Issuer != named:
-		return found, reason.IssuerMismatch.Errorf("it names the issuer %s, but was signed by %s", named, found.ID)
+	// The kid does not point to the signer, so see whether it points to anyone else.
+	var misnamed error
+	for _, k := range slices.Concat(answers...) {
+		switch k, closeness := named(k, kid); {
+		case best == 0 && closeness == namesEntry:
+			return s, reason.KeyMismatch.Errorf("it names the trusted key %s, but was signed by another, %s", k.ID, pubkey.DIDKey(signing))
+		case best == 0 || closeness < namesIssuer || did.Of(kid) == "":
+		case slices.Contains(s.issuers, k.Issuer):
+			return s, nil
+		default:
+			misnamed = reason.IssuerMismatch.Errorf("it names %s, but was signed by another issuer's key, %s", text.Short(kid), s.key.ID)
+		}
 	}
-	return found, nil
+	if best == 0 {
+		return s, &UnknownKeyError{KeyID: kid, PublicKey: signing}
+	}
+	return s, misnamed
 }
 
 // An UnknownKeyError describes an intact receipt whose key nobody vouches for. It is a [reason.UnknownKey].

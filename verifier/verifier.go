@@ -23,7 +23,6 @@ import (
 	"time"
 
 	"github.com/inspect-receipts/receipt"
-	"github.com/inspect-receipts/receipt/internal/pubkey"
 	"github.com/inspect-receipts/receipt/reason"
 )
 
@@ -72,6 +71,8 @@ type Result struct {
 	Anchors []AnchorResult
 	// ExistedBy is the earliest trusted timestamp that covers the receipt, or zero.
 	ExistedBy time.Time
+
+	issuers []string // all that hold the signing key
 }
 
 // fail records why the receipt does not pass, unless err is nil.
@@ -101,8 +102,10 @@ func (v *Verifier) examine(ctx context.Context, data []byte) (res Result, hashed
 	if err == nil {
 		res.Anchors, res.ExistedBy, err = v.checkAnchors(r)
 	}
-	if err == nil {
-		res.Key, err = v.identify(ctx, r)
+	if err == nil && !v.opts.UnsafeIntegrityOnly {
+		var s standing
+		s, err = resolve(ctx, v.opts.Trust, r.KeyID, r.PublicKey)
+		res.Key, res.issuers = s.key, s.issuers
 	}
 	if err == nil && v.opts.RequireSamples && r.Kind == receipt.KindTask && r.Samples == nil {
 		err = reason.NoSamples.Errorf("a sample root is required, and this receipt covers only the log's summary")
@@ -113,16 +116,6 @@ func (v *Verifier) examine(ctx context.Context, data []byte) (res Result, hashed
 	}
 	res.fail(err)
 	return res, hashed
-}
-
-func (v *Verifier) identify(ctx context.Context, r *receipt.Receipt) (Key, error) {
-	if !v.opts.UnsafeIntegrityOnly {
-		return resolve(ctx, v.opts.Trust, r.KeyID, r.PublicKey)
-	}
-	if _, err := pubkey.Check(r.PublicKey); err != nil {
-		return Key{}, reason.WeakKey.Errorf("the receipt's key is %w", err)
-	}
-	return Key{}, nil
 }
 
 // conclude applies the rules that depend on anchors, which in a chain may be a later receipt's.

@@ -100,6 +100,8 @@ func TestVerdicts(t *testing.T) {
 		"forged, no trust":            {verifier.Options{}, forged, verifier.Untrusted, reason.UnknownKey},
 		"forged, integrity only":      {verifier.Options{UnsafeIntegrityOnly: true}, forged, verifier.Intact, ""},
 		"weak key, integrity only":    {verifier.Options{UnsafeIntegrityOnly: true}, weak, verifier.Invalid, reason.WeakKey},
+		"weak key, trusted":           {trusting(verifier.Key{Public: rt.Must(hex.DecodeString(identity))}), weak, verifier.Invalid, reason.WeakKey},
+		"did:key of another file":     {trusting(a, verifier.Key{Public: c.Public}), rt.Edit(good.Bytes(), a.ID, pubkey.DIDKey(c.Public)), verifier.Invalid, reason.IssuerMismatch},
 		"unsigned, integrity only":    {verifier.Options{UnsafeIntegrityOnly: true}, signedBy(t, "", "").Bytes(), verifier.Unsigned, reason.Unsigned},
 		"edited":                      {trusting(a), rt.Edit(good.Bytes(), "0.8125", "0.99"), verifier.Invalid, reason.ContentIDMismatch},
 		"revoked":                     {trusting(revoked(a)), good.Bytes(), verifier.Untrusted, reason.KeyRevoked},

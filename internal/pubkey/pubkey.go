@@ -29,14 +29,33 @@ func Check(raw []byte) (ed25519.PublicKey, error) {
 	if len(raw) != ed25519.PublicKeySize {
 		return nil, fmt.Errorf("an Ed25519 public key has 32 bytes, not %d", len(raw))
 	}
-	p, err := new(edwards25519.Point).SetBytes(raw)
-	if err != nil {
+	if _, err := new(edwards25519.Point).SetBytes(raw); err != nil {
 		return nil, errors.New("not an Ed25519 public key: no such point on the curve")
 	}
-	if p.MultByCofactor(p).Equal(edwards25519.NewIdentityPoint()) == 1 {
+	if IsSmallOrder(raw) {
 		return nil, errors.New("a small-order key, under which anyone can sign")
 	}
 	return raw, nil
+}
+
+// IsSmallOrder reports whether a 32-byte key is any spelling of the eight points
+// under which anyone can sign. A look-up is far cheaper than decoding the point.
+func IsSmallOrder(key ed25519.PublicKey) bool {
+	y := [ed25519.PublicKeySize]byte(key)
+	y[31] &^= 0x80 // the sign of x
+	var digits [2 * len(y)]byte
+	hex.Encode(digits[:], y[:])
+	switch string(digits[:]) {
+	case "0000000000000000000000000000000000000000000000000000000000000000",
+		"0100000000000000000000000000000000000000000000000000000000000000",
+		"26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05",
+		"c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a",
+		"ecffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+		"edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f", // 0 and 1 again, unreduced
+		"eeffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f":
+		return true
+	}
+	return false
 }
 
 // Fingerprint returns the key's multibase form, which starts with z6Mk.
