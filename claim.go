@@ -23,7 +23,7 @@ type Claim struct {
 // Claim returns what a receipt for l states.
 func (l *EvalLog) Claim() Claim {
 	projection := l.project()
-	return Claim{SHA256: hashOf(projection), Location: l.Location, projection: projection}
+	return Claim{SHA256: hashOf(projection), Location: withoutSecrets(l.Location), projection: projection}
 }
 
 // JSON returns eval_log in the [Python] form.

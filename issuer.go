@@ -110,6 +110,9 @@ func (i *Issuer) PublicKey() ed25519.PublicKey {
 	return i.key.Public()
 }
 
+// KeyID returns the id that the issuer's receipts give its key, or "" if it does not sign.
+func (i *Issuer) KeyID() string { return i.envelope.Get("kid").Text() }
+
 // Task issues the receipt for one log.
 func (i *Issuer) Task(ctx context.Context, log *EvalLog, link Link) (*Receipt, error) {
 	claim := log.Claim()

@@ -92,7 +92,7 @@ func TestVerdicts(t *testing.T) {
 		"kid without a fragment":      {trusting(b, a), signedBy(t, "a", lab).Bytes(), verifier.Valid, ""},
 		"kid of a sibling key":        {trusting(b, a), signedBy(t, "a", b.ID).Bytes(), verifier.Valid, ""},
 		"kid of an untrusted issuer":  {trusting(a), signedBy(t, "a", c.ID).Bytes(), verifier.Valid, ""},
-		"pinned too":                  {trusting(verifier.Key{Public: a.Public}, a), signedBy(t, "a", "").Bytes(), verifier.Valid, ""},
+		"pinned too":                  {trusting(verifier.Key{Public: a.Public}, a), signedBy(t, "a", "keys-1").Bytes(), verifier.Valid, ""},
 		"kid of a trusted rival":      {trusting(a, c), signedBy(t, "a", c.ID).Bytes(), verifier.Invalid, reason.IssuerMismatch},
 		"no trust":                    {verifier.Options{}, good.Bytes(), verifier.Untrusted, reason.UnknownKey},
 		"key removed":                 {trusting(b), good.Bytes(), verifier.Untrusted, reason.UnknownKey},

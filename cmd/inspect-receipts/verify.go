@@ -15,10 +15,11 @@ import (
 )
 
 type verifyFlags struct {
-	trust  trustFlags
-	policy verifier.Options
-	audit  verifier.AuditOptions
-	json   bool
+	trust   trustFlags
+	anchors anchorTrustFlags
+	policy  verifier.Options
+	audit   verifier.AuditOptions
+	json    bool
 }
 
 func verifyCommand() *cobra.Command {
@@ -40,6 +41,7 @@ in INSPECT_RECEIPTS_KEY. A receipt cannot vouch for its own key.
 		RunE: f.run,
 	}
 	f.trust.register(cmd)
+	f.anchors.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.policy.UnsafeIntegrityOnly, "integrity-only", false, "check only that a receipt matches its own key, as a forgery would")
 	flags.StringVar(&f.audit.Log, "log", "", "match the receipts to `LOG`, or both ways to a folder of logs")
@@ -96,6 +98,9 @@ func (f *verifyFlags) verifier(cmd *cobra.Command) (_ *verifier.Verifier, err er
 		if f.policy.Trust, err = f.trust.resolvers(); err != nil {
 			return nil, err
 		}
+	}
+	if err := f.anchors.apply(&f.policy); err != nil {
+		return nil, err
 	}
 	return verifier.New(f.policy)
 }

@@ -15,7 +15,19 @@ const TempPrefix = ".tmp-"
 
 // Create writes a new file. It fails with fs.ErrExist if path is taken.
 func Create(path string, data []byte, perm fs.FileMode) error {
-	return write(path, data, perm, os.Link)
+	return write(path, data, perm, link)
+}
+
+// link gives a file a second name that must be new. FAT and mounted buckets have
+// no hard links; there, looking first is the best that can be done.
+func link(from, to string) error {
+	err := os.Link(from, to)
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) {
+		if _, statErr := os.Lstat(to); errors.Is(statErr, fs.ErrNotExist) {
+			return os.Rename(from, to)
+		}
+	}
+	return err
 }
 
 // Replace writes a file, in place of any that is there.
