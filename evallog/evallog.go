@@ -8,6 +8,7 @@
 //
 // [Log.Match] checks a log against a receipt. Both see the log as Inspect's own
 // loader does, so the hash is the one that the Python package computes.
+// [Disclose] cites one sample, and [CheckProof] checks that without the log.
 // A log may be any size: memory follows its header and its largest sample.
 package evallog
 
@@ -22,12 +23,16 @@ import (
 	"strings"
 
 	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/cjson"
 )
 
 // Limits, in bytes after decompression.
 const (
 	maxHeader = 256 << 20
 	maxSample = 2 << 30
+	// All that is read from an archive may expand to the floor plus the ratio times its size.
+	expansionFloor = 4 << 30
+	expansionRatio = 1000
 )
 
 var (
@@ -51,6 +56,8 @@ type Options struct {
 type Log struct {
 	receipt.EvalLog
 	stored storedTimes
+	// contradiction is what an audit found in the summaries or reductions.
+	contradiction error
 }
 
 // Read reads the log in a file. Its Location is the file's name, without the folder.
@@ -87,6 +94,34 @@ func open(path string) (*os.File, int64, error) {
 // ReadAt reads a log of the given size from anywhere, such as ranges of a
 // remote object. The contents decide the format. Location is left empty.
 func ReadAt(ctx context.Context, r io.ReaderAt, size int64, opts Options) (*Log, error) {
+	c, err := readContents(ctx, r, size, request{Options: opts})
+	if err != nil {
+		return nil, err
+	} else if opts.NoSamples || c.samples == nil {
+		return c.log, nil
+	}
+	if c.log.Samples, err = c.samples.root(); err != nil {
+		return nil, err
+	}
+	if opts.Audit && c.log.Samples != nil {
+		if err := c.views.readHeader(c.header); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrSamples, err)
+		}
+		c.log.contradiction = c.views.check(c.log, c.samples.records)
+	}
+	return c.log, ctx.Err()
+}
+
+// contents are what either format yields.
+type contents struct {
+	log        *Log
+	header     cjson.Object
+	samples    *sampleSet // nil if the log has no list of them, or it was not read
+	samplesErr error
+	views      views
+}
+
+func readContents(ctx context.Context, r io.ReaderAt, size int64, req request) (*contents, error) {
 	r = cancellable{ctx, r}
 	var magic [2]byte
 	if n, err := r.ReadAt(magic[:], 0); size == 0 {
@@ -94,10 +129,26 @@ func ReadAt(ctx context.Context, r io.ReaderAt, size int64, opts Options) (*Log,
 	} else if n < len(magic) && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	read := readDocument
 	if string(magic[:]) == "PK" {
-		return readArchive(r, size, opts)
+		read = readArchive
 	}
-	return readDocument(r, size, opts)
+	c, err := read(r, size, req)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, err
+	}
+	lacksIDs := c.log.Dataset.SampleIDs == nil
+	switch {
+	case c.samplesErr != nil && !req.NoSamples:
+		return nil, fmt.Errorf("%w: %w", ErrSamples, c.samplesErr)
+	case c.samplesErr != nil && lacksIDs:
+		return nil, fmt.Errorf("the log does not list its sample ids, and they cannot be collected: %w", c.samplesErr)
+	case c.samples != nil && lacksIDs:
+		c.log.Dataset.SampleIDs = c.samples.ids()
+	}
+	return c, nil
 }
 
 type cancellable struct {

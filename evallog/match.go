@@ -27,8 +27,17 @@ func (l *Log) EvalIDs() []string { return slices.Compact([]string{l.EvalID, l.as
 
 // Match checks that this is the log that r was issued for, and otherwise names
 // what differs. It does not verify r. If r has a sample root, the log must have
-// been read with its samples. Errors carry a [reason.Code].
+// been read with its samples, and if it was read with Audit its summaries and
+// reductions must agree with them. Errors carry a [reason.Code].
 func (l *Log) Match(r *receipt.Receipt) error {
+	err := l.matchSigned(r)
+	if err == nil && r.Samples != nil && l.contradiction != nil {
+		return reason.SummaryMismatch.Errorf("%w", l.contradiction)
+	}
+	return err
+}
+
+func (l *Log) matchSigned(r *receipt.Receipt) error {
 	err := r.Match(&l.EvalLog)
 	if !errors.Is(err, reason.LogMismatch) {
 		return err

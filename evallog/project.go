@@ -51,7 +51,16 @@ func project(header cjson.Object) (*Log, error) {
 	if log.EvalID == "" {
 		log.EvalID = deriveEvalID(log.RunID, log.TaskID, log.Created)
 	}
-	return log, nil
+	log.Setup, err = digestSetup(header)
+	return log, err
+}
+
+// firstScorer is the name that Inspect gives a score from before scores had names.
+func (l *Log) firstScorer() string {
+	if l.Results == nil || len(l.Results.Scores) == 0 {
+		return unnamedScorer
+	}
+	return l.Results.Scores[0].Name
 }
 
 func projectDataset(n node) (d receipt.Dataset) {
@@ -109,21 +118,4 @@ func projectScore(n node, scorerKey string, holder node) receipt.Score {
 		s.Metrics[metrics.unicode(m.Key, m.Key)] = metric.scalar("value", metric.get("value", required, cjson.Value.IsNumber, "a number"))
 	}
 	return s
-}
-
-// An idSet collects the distinct ids of samples, for old logs that do not list them.
-type idSet struct {
-	list []receipt.Scalar
-	seen map[receipt.Scalar]bool
-}
-
-func newIDSet() *idSet { return &idSet{list: []receipt.Scalar{}, seen: map[receipt.Scalar]bool{}} }
-
-func (s *idSet) add(sample cjson.Object) (err error) {
-	n := node{path: "samples[].", members: sample, err: &err}
-	if id := n.id("id", sample.Get("id")); err == nil && !s.seen[id] {
-		s.seen[id] = true
-		s.list = append(s.list, id)
-	}
-	return err
 }
