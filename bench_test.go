@@ -11,9 +11,9 @@ import (
 )
 
 // BenchmarkLibrary sets issuing and verifying beside bare Ed25519 on the same signed bytes.
-// With 200 samples those are about 2 kB.
+// With 4 samples the file has about 2 kB, and with 200 the signed bytes do.
 func BenchmarkLibrary(b *testing.B) {
-	for _, samples := range []int{200, 14042} {
+	for _, samples := range []int{4, 200, 14042} {
 		log, issuer := rt.Log("e1", samples), rt.Issuer(b, "lab", receipt.Options{})
 		r := rt.Must(issuer.Task(b.Context(), log, receipt.Link{}))
 		v := rt.Must(verifier.New(verifier.Options{Trust: []verifier.KeyResolver{verifier.Keys{{Public: r.PublicKey, ID: r.KeyID}}}}))

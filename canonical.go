@@ -74,7 +74,18 @@ func formOf(body cjson.Object) (cjson.Form, error) {
 	return 0, reason.Malformed.Errorf("not a receipt: it names no schema")
 }
 
-func hashOf[T ~string | ~[]byte](data T) string {
-	sum := sha256.Sum256([]byte(data))
-	return hex.EncodeToString(sum[:])
+func hexOf(sum [sha256.Size]byte) string { return hex.EncodeToString(sum[:]) }
+
+// isHex reports whether s is sum in lower-case hex.
+func isHex(s string, sum [sha256.Size]byte) bool {
+	return s == string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
+}
+
+// isDigest reports whether s is any SHA-256 in lower-case hex.
+func isDigest(s string) bool {
+	ok := len(s) == 2*sha256.Size
+	for i := 0; ok && i < len(s); i++ {
+		ok = 1<<(s[i]-'0')&uint64(0x3FF|0x3F<<('a'-'0')) != 0 // a bit set, since branches on a hash mispredict
+	}
+	return ok
 }

@@ -29,19 +29,23 @@ func (r *Receipt) Next() Link {
 	return next
 }
 
-// members returns the link's part of a body, refusing one that could never verify.
-func (l Link) members() (cjson.Object, error) {
+// check refuses a link that could never verify.
+func (l Link) check() error {
 	switch {
 	case l.Prev != "" && !isDigest(l.Prev), l.Supersedes != "" && !isDigest(l.Supersedes):
-		return nil, errors.New("a link must name receipts by content id")
+		return errors.New("a link must name receipts by content id")
 	case l.Seq < 0, l.Chain == "" && l.Seq != 0, l.Chain != "" && (l.Seq == 0) != (l.Prev == ""):
-		return nil, errors.New("a chain starts at Seq 0 with no Prev, and each later link has both")
+		return errors.New("a chain starts at Seq 0 with no Prev, and each later link has both")
 	}
-	var chain cjson.Value
-	if l.Chain != "" {
-		chain = cjson.Pairs("id", cjson.Quote(l.Chain), "seq", cjson.Int(l.Seq)).Value()
+	return nil
+}
+
+// place returns the chain member, if there is one.
+func (l Link) place() cjson.Value {
+	if l.Chain == "" {
+		return ""
 	}
-	return cjson.Pairs("chain", chain, "prev", cjson.QuoteOr(l.Prev, cjson.Null), "supersedes", cjson.QuoteOr(l.Supersedes, "")), nil
+	return cjson.Join("id", cjson.Quote(l.Chain), "seq", cjson.Int(l.Seq))
 }
 
 func parseLink(body cjson.Object) (l Link, err error) {
@@ -60,6 +64,3 @@ func parseLink(body cjson.Object) (l Link, err error) {
 	}
 	return l, nil
 }
-
-// isDigest reports whether s is a SHA-256 in lower-case hex.
-func isDigest(s string) bool { return len(s) == 64 && strings.Trim(s, "0123456789abcdef") == "" }

@@ -1,10 +1,7 @@
 package receipt
 
 import (
-	"cmp"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/inspect-receipts/receipt/internal/cjson"
 	"github.com/inspect-receipts/receipt/reason"
@@ -23,7 +20,7 @@ type Claim struct {
 // Claim returns what a receipt for l states.
 func (l *EvalLog) Claim() Claim {
 	projection := l.project()
-	return Claim{SHA256: hashOf(projection), Location: withoutSecrets(l.Location), projection: projection}
+	return Claim{SHA256: hexOf(projection.Sum()), Location: withoutSecrets(l.Location), projection: projection}
 }
 
 // JSON returns eval_log in the [Python] form.
@@ -35,10 +32,12 @@ func (c Claim) EvalID() string { return c.projection.Get("eval", "eval_id").Text
 // Status returns the log's status, without the cost of [Claim.EvalLog].
 func (c Claim) Status() string { return c.projection.Get("status").Text() }
 
-func (c Claim) members(sha256 string) cjson.Object {
-	return cjson.Pairs(
+// entry returns the claim as a run receipt lists it. The hash is taken afresh,
+// because c may come from a receipt in another form.
+func (c Claim) entry() cjson.Value {
+	return cjson.Join(
 		"eval_log", c.projection,
-		"eval_log_sha256", cjson.Quote(sha256),
+		"eval_log_sha256", cjson.Quote(hexOf(c.projection.Sum())),
 		"log_location", cjson.QuoteOr(withoutSecrets(c.Location), cjson.Null),
 	)
 }
@@ -69,106 +68,6 @@ func parseClaims(kind Kind, body cjson.Object) ([]Claim, error) {
 		}
 	}
 	return claims, nil
-}
-
-// withoutSecrets drops a URL's credentials and query, as in a presigned link.
-// It works on the text, so that nothing else is respelled.
-func withoutSecrets(location string) string {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	if !isURL {
-		return location
-	}
-	rest, fragment, hasFragment := strings.Cut(rest, "#")
-	rest, _, _ = strings.Cut(rest, "?")
-	authority, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-		// Azure puts the container's name where others put a user's.
-		azure := slices.Contains([]string{"abfs", "abfss", "az", "wasb", "wasbs"}, scheme)
-		if !azure || strings.Contains(authority[:at], ":") {
-			rest = rest[at+1:]
-		}
-	}
-	if hasFragment {
-		rest += "#" + fragment
-	}
-	return scheme + "://" + rest
-}
-
-func nullable[T any](p *T, encode func(T) cjson.Value) cjson.Value {
-	if p == nil {
-		return cjson.Null
-	}
-	return encode(*p)
-}
-
-// sorted returns items in stable order, copying them only if they must move.
-func sorted[T any](items []T, compare func(a, b T) int) []T {
-	if slices.IsSortedFunc(items, compare) {
-		return items
-	}
-	return slices.SortedStableFunc(slices.Values(items), compare)
-}
-
-// project writes eval_log.
-func (l *EvalLog) project() cjson.Value {
-	return cjson.Pairs(
-		"eval", cjson.Pairs(
-			"created", cjson.Quote(l.Created),
-			"dataset", l.Dataset.project(),
-			"eval_id", cjson.Quote(l.EvalID),
-			"model", cjson.Quote(l.Model),
-			"run_id", cjson.Quote(l.RunID),
-			"task", cjson.Quote(l.Task),
-			"task_id", cjson.Quote(l.TaskID),
-			"task_version", l.TaskVersion.value(),
-		).Value(),
-		"log_version", cjson.Int(l.Version),
-		"results", l.Results.project(),
-		"stats", cjson.Pairs("completed_at", cjson.Quote(l.CompletedAt), "started_at", cjson.Quote(l.StartedAt)).Value(),
-		"status", cjson.Quote(l.Status),
-	).Value()
-}
-
-func (d *Dataset) project() cjson.Value {
-	ids := cjson.Null
-	if d.SampleIDs != nil {
-		ids = cjson.Array(sorted(d.SampleIDs, func(a, b Scalar) int { return strings.Compare(a.String(), b.String()) }), Scalar.value)
-	}
-	return cjson.Pairs(
-		"location", nullable(d.Location, func(s string) cjson.Value { return cjson.Quote(withoutSecrets(s)) }),
-		"name", nullable(d.Name, cjson.Quote),
-		"sample_ids", ids,
-		"samples", nullable(d.Samples, cjson.Int),
-		"shuffled", nullable(d.Shuffled, cjson.Bool),
-	).Value()
-}
-
-func (r *Results) project() cjson.Value {
-	if r == nil {
-		return `{"completed_samples":null,"scores":[],"total_samples":null}`
-	}
-	// The reducer is no part of the order: a scorer's reducers stay as the log has them.
-	scores := sorted(r.Scores, func(a, b Score) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Scorer, b.Scorer))
-	})
-	return cjson.Pairs(
-		"completed_samples", cjson.Int(r.CompletedSamples),
-		"scores", cjson.Array(scores, Score.project),
-		"total_samples", cjson.Int(r.TotalSamples),
-	).Value()
-}
-
-func (s Score) project() cjson.Value {
-	metrics := make(cjson.Object, 0, len(s.Metrics))
-	for name, value := range s.Metrics {
-		metrics = append(metrics, cjson.Member{Key: name, Value: value.value()})
-	}
-	return cjson.Pairs(
-		"metrics", metrics.Sort().Value(),
-		"name", cjson.Quote(s.Name),
-		"reducer", nullable(s.Reducer, cjson.Quote),
-		"scorer", cjson.Quote(s.Scorer),
-	).Value()
 }
 
 // EvalLog decodes the claim. Samples and Setup are on the [Receipt]. Where another

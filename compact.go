@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -36,10 +37,10 @@ func detach(body cjson.Object, budget int) (cjson.Object, cjson.Value, error) {
 	}
 	for _, pointer := range detachable(body) {
 		rest, value, _ := exchange(body, pointer, "")
-		rest = rest.With("detached", cjson.Pairs(cjson.Value(pointer), cjson.Quote(hashOf(value))).Value())
+		rest = rest.With("detached", cjson.Join(cjson.Value(pointer), cjson.Quote(hexOf(value.Sum()))))
 		if size = rest.Size() + contentIDSize; size <= budget {
 			encoded := base64.StdEncoding.EncodeToString([]byte(value))
-			return rest, cjson.Pairs(cjson.Value(pointer), cjson.Quote(encoded)).Value(), nil
+			return rest, cjson.Join(cjson.Value(pointer), cjson.Quote(encoded)), nil
 		}
 	}
 	return nil, "", fmt.Errorf("%w: even a compact receipt has %d signed bytes, and the limit is %d", signer.ErrTooLarge, size, budget)
@@ -59,7 +60,7 @@ func attach(body cjson.Object, detached cjson.Value, form cjson.Form) (cjson.Obj
 		return nil, reason.DetachedMismatch.Errorf("%q cannot be detached", text.Short(pointer))
 	}
 	raw, err := base64.StdEncoding.Strict().DecodeString(carried[0].Value.Text())
-	if err != nil || hashOf(raw) != listed[0].Value.Text() {
+	if err != nil || !isHex(listed[0].Value.Text(), sha256.Sum256(raw)) {
 		return nil, reason.DetachedMismatch.Errorf("the detached %s does not match its signed hash", pointer)
 	}
 	value, err := canonical(string(raw), cjson.Python)

@@ -22,14 +22,14 @@ func (s *SampleRoot) value() cjson.Value {
 	if s == nil {
 		return ""
 	}
-	return cjson.Pairs("count", cjson.Int(s.Count), "recipe", cjson.Int(s.Recipe), "root", cjson.Quote(s.Root)).Value()
+	return cjson.Join("count", cjson.Int(s.Count), "recipe", cjson.Int(s.Recipe), "root", cjson.Quote(s.Root))
 }
 
 func (s *SetupDigest) value() cjson.Value {
 	if s == nil {
 		return ""
 	}
-	return cjson.Pairs("recipe", cjson.Int(s.Recipe), "sha256", cjson.Quote(s.SHA256)).Value()
+	return cjson.Join("recipe", cjson.Int(s.Recipe), "sha256", cjson.Quote(s.SHA256))
 }
 
 func parseEvidence(body cjson.Object) (samples *SampleRoot, setup *SetupDigest, err error) {

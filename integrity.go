@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"crypto/ed25519"
+	"crypto/sha256"
 
 	"github.com/inspect-receipts/receipt/internal/cjson"
 	"github.com/inspect-receipts/receipt/internal/pubkey"
@@ -14,15 +15,16 @@ import (
 // key of their own, so this is no reason to believe it; the verifier package
 // also checks whose key it is. Errors carry a [reason.Code].
 func (r *Receipt) CheckIntegrity() error {
-	if hashOf(r.spell(r.body.With("content_id", ""))) != r.ContentID {
+	buf := r.spell(make([]byte, 0, r.body.Size()), r.body.With("content_id", ""))
+	if !isHex(r.ContentID, sha256.Sum256(buf)) {
 		return reason.ContentIDMismatch.Errorf("the content does not hash to content_id, so it changed after it was issued%s", r.rewriteHint())
 	}
 	for _, c := range r.Logs {
-		if projection, err := respell(c.projection, r.form); err != nil || hashOf(projection) != c.SHA256 {
+		if projection, err := respell(c.projection, r.form); err != nil || !isHex(c.SHA256, projection.Sum()) {
 			return reason.LogHashMismatch.Errorf("the eval_log of %q does not hash to its eval_log_sha256", text.Short(c.EvalID()))
 		}
 	}
-	if r.PublicKey != nil && (pubkey.IsSmallOrder(r.PublicKey) || !ed25519.Verify(r.PublicKey, r.SignedBytes(), r.sig)) {
+	if r.PublicKey != nil && (pubkey.IsSmallOrder(r.PublicKey) || !ed25519.Verify(r.PublicKey, r.spell(buf[:0], r.body), r.sig)) {
 		if _, err := pubkey.Check(r.PublicKey); err != nil {
 			return reason.WeakKey.Errorf("signer_public_key is %w", err)
 		}

@@ -3,6 +3,7 @@ package receipt
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"slices"
@@ -93,13 +94,13 @@ func hints(issuer string) (_ cjson.Value, err error) {
 		trust = "--did-web " + issuer
 		document, err = did.DocumentURL(issuer)
 	}
-	return cjson.Pairs(
+	return cjson.Join(
 		"anchoring", `"See signature.anchors, if present."`,
 		"command", cjson.Quote("inspect-receipts verify FILE "+trust),
 		"did", cjson.QuoteOr(issuer, cjson.Null),
 		"did_document", cjson.QuoteOr(document, cjson.Null),
 		"how", `"Check the signature under a key that you already trust."`,
-	).Value(), err
+	), err
 }
 
 // PublicKey returns the issuer's key, or nil if it does not sign.
@@ -116,12 +117,15 @@ func (i *Issuer) KeyID() string { return i.envelope.Get("kid").Text() }
 // Task issues the receipt for one log.
 func (i *Issuer) Task(ctx context.Context, log *EvalLog, link Link) (*Receipt, error) {
 	claim := log.Claim()
-	return i.issue(ctx, KindTask, link, append(claim.members(claim.SHA256), cjson.Pairs(
+	return i.issue(ctx, KindTask, link,
 		"eval_id", cjson.Quote(log.EvalID),
+		"eval_log", claim.projection,
+		"eval_log_sha256", cjson.Quote(claim.SHA256),
+		"log_location", cjson.QuoteOr(claim.Location, cjson.Null),
 		"run_id", cjson.Quote(log.RunID),
 		"samples", log.Samples.value(),
 		"setup", log.Setup.value(),
-	)...))
+	)
 }
 
 // A Run is what a run receipt states.
@@ -139,35 +143,39 @@ func (i *Issuer) Run(ctx context.Context, run Run, link Link) (*Receipt, error) 
 	if slices.ContainsFunc(run.Logs, func(c Claim) bool { return c.projection == "" }) {
 		return nil, errors.New("a run's logs must come from EvalLog.Claim or from a receipt")
 	}
-	return i.issue(ctx, KindRun, link, cjson.Pairs(
+	return i.issue(ctx, KindRun, link,
 		"exception", cjson.QuoteOr(run.Exception, cjson.Null),
-		"logs", cjson.Array(run.Logs, func(c Claim) cjson.Value { return c.members(hashOf(c.projection)).Value() }),
+		"logs", cjson.Array(run.Logs, Claim.entry),
 		"run_id", cjson.Quote(run.ID),
-	))
+	)
 }
 
-func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content cjson.Object) (*Receipt, error) {
-	place, err := link.members()
-	if err != nil {
+// issue makes a receipt of the members common to both kinds, and content: keys and values in turn.
+func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content ...cjson.Value) (*Receipt, error) {
+	if err := link.check(); err != nil {
 		return nil, err
 	}
-	body, detached, err := detach(slices.Concat(place, content, cjson.Pairs(
+	body := cjson.Pairs(append(append(make([]cjson.Value, 0, 32), content...),
+		"chain", link.place(),
 		"issued_at", cjson.Quote(i.now().UTC().Format(time.RFC3339)),
 		"kind", cjson.Quote(string(kind)),
+		"prev", cjson.QuoteOr(link.Prev, cjson.Null),
 		"register", `"Evidence of what was claimed, not a certification of it."`,
 		"schema", `"`+Schema+`"`,
+		"supersedes", cjson.QuoteOr(link.Supersedes, ""),
 		"verify", i.hints,
-	)).Sort(), i.budget)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range slices.Concat(place, content) {
+	)...)
+	for _, m := range body {
 		if !utf8.ValidString(string(m.Value)) {
 			return nil, reason.Malformed.Errorf("%s holds text that is not valid UTF-8", m.Key)
 		}
 	}
+	body, detached, err := detach(body, i.budget)
+	if err != nil {
+		return nil, err
+	}
 	buf := body.Append(make([]byte, 0, body.Size()+contentIDSize))
-	body = body.With("content_id", cjson.Quote(hashOf(buf)))
+	body = body.With("content_id", cjson.Quote(hexOf(sha256.Sum256(buf))))
 
 	envelope := i.envelope.With("detached", detached)
 	if i.key != nil {

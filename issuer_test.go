@@ -7,7 +7,9 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -190,5 +192,22 @@ func TestAnchorsLeaveTheSignedBytesAlone(t *testing.T) {
 	again := rt.Must(receipt.ParseUnverified(anchored.Bytes()))
 	if again.CheckIntegrity() != nil || again.AnchorDigest() != r.AnchorDigest() || len(again.Anchors) != 1 || len(r.Anchors) != 0 {
 		t.Errorf("got %s", anchored.Bytes())
+	}
+}
+
+func TestSampleIDsAreStablySortedByText(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		log := rt.Log("e1", rng.IntN(40))
+		for i := range log.Dataset.SampleIDs {
+			n := rng.IntN(30)
+			choices := []receipt.Scalar{receipt.Int(i), receipt.Int(n), receipt.String(fmt.Sprint(n)), receipt.String(fmt.Sprint("question-", n)), receipt.String(strings.Repeat("\x00", n%3))}
+			log.Dataset.SampleIDs[i] = choices[rng.IntN(len(choices))]
+		}
+		want := slices.Clone(log.Dataset.SampleIDs)
+		slices.SortStableFunc(want, func(a, b receipt.Scalar) int { return strings.Compare(a.String(), b.String()) })
+		if got := log.Claim().EvalLog().Dataset.SampleIDs; !slices.Equal(got, want) {
+			t.Fatalf("got  %v\nwant %v", got, want)
+		}
 	}
 }

@@ -56,15 +56,15 @@ type Receipt struct {
 func (r *Receipt) Bytes() []byte { return r.file }
 
 // SignedBytes returns the message that the signature is over.
-func (r *Receipt) SignedBytes() []byte { return r.spell(r.body) }
+func (r *Receipt) SignedBytes() []byte { return r.spell(nil, r.body) }
 
-// spell returns part of the body in the receipt's form, which parsing has shown can hold it.
-func (r *Receipt) spell(o cjson.Object) []byte {
+// spell appends part of the body in the receipt's form, which parsing has shown can hold it.
+func (r *Receipt) spell(dst []byte, o cjson.Object) []byte {
 	if r.form == cjson.Python {
-		return o.Append(nil)
+		return o.Append(dst)
 	}
 	v, _ := respell(o.Value(), r.form)
-	return []byte(v)
+	return append(dst, v...)
 }
 
 // FileName returns the usual name for the receipt's file: task-<eval id>.receipt.json
@@ -77,7 +77,7 @@ func (r *Receipt) FileName() string {
 		kind, id = KindRun, r.RunID
 	}
 	if id == "" || len(id) > 100 || strings.Trim(id, fit) != "" {
-		id = hashOf(id)[:32]
+		id = hexOf(cjson.Value(id).Sum())[:32]
 	}
 	if r.Supersedes != "" {
 		id += "." + r.ContentID[:12]

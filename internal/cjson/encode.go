@@ -31,24 +31,28 @@ func (f Form) isJCS() bool { return f == JCS || f == JCSEscaped }
 // Canonical checks that s is one JSON value and returns it in the given form.
 // It refuses repeated keys, lone surrogates, invalid UTF-8 and trailing data.
 func Canonical[T ~string](s T, form Form) (Value, error) {
-	e := encoder{src: string(s), form: form, out: make([]byte, 0, len(s)), open: make([]span, 0, 32)}
-	end, err := e.value(skipSpace(e.src, 0), 0)
-	if err == nil {
-		err = scanEnd(e.src, end)
-	}
-	if err != nil {
-		return "", err
-	}
-	return Value(freeze(e.out)), nil
+	e := encoder{src: string(s), form: form}
+	return e.run()
 }
 
 // CanonicalObject is Canonical in the Python form for an object, which it splits into members.
 func CanonicalObject(s string) (Object, error) {
-	v, err := Canonical(s, Python)
-	if err == nil && !v.IsObject() {
-		err = errors.New("not a JSON object")
+	e := encoder{src: s, open: make([]span, 0, 32)}
+	v, err := e.run()
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.IsObject():
+		return nil, errors.New("not a JSON object")
+	case e.top == nil: // the members moved
+		return v.Object(), nil
 	}
-	return v.Object(), err
+	o := make(Object, len(e.top))
+	for i, m := range e.top {
+		end, _, _ := scanString(string(v), m.start)
+		o[i] = Member{v[m.start:end].Text(), v[end+len(":") : m.end]}
+	}
+	return o, nil
 }
 
 // An encoder rewrites src in one pass, moving members only where they are out of order.
@@ -57,7 +61,20 @@ type encoder struct {
 	form    Form
 	out     []byte
 	open    []span // the members of every object being written
+	top     []span // those of the outermost, once it is written, if they were in order
 	scratch []byte
+}
+
+func (e *encoder) run() (Value, error) {
+	e.out = make([]byte, 0, len(e.src))
+	end, err := e.value(skipSpace(e.src, 0), 0)
+	if err == nil {
+		err = scanEnd(e.src, end)
+	}
+	if err != nil {
+		return "", err
+	}
+	return Value(freeze(e.out)), nil
 }
 
 // A span is a member's key and its place in the output.
@@ -84,6 +101,10 @@ func (e *encoder) value(i, depth int) (end int, err error) {
 	e.out = append(e.out, '[')
 	i, more := enter(e.src, i, ']')
 	for more {
+		if end := scanCount(e.src, i); end > i { // most of a large receipt is sample ids
+			e.out, i = append(e.out, e.src[i:end+1]...), skipSpace(e.src, end+1)
+			continue
+		}
 		if i, err = e.value(i, depth+1); err != nil {
 			return 0, err
 		}
@@ -165,6 +186,8 @@ func (e *encoder) object(at, depth int) (end int, err error) {
 	}
 	if !sorted {
 		err = e.reorder(e.open[base:], at)
+	} else if depth == 0 {
+		e.top = e.open
 	}
 	e.out, e.open = append(e.out, '}'), e.open[:base]
 	return i, err
@@ -206,7 +229,7 @@ func (e *encoder) reorder(members []span, at int) error {
 // and a final newline. The file is plain ASCII, so it survives any mailer or
 // shell and is safe to print. The result is nil if it would pass limit bytes.
 func Indent(v Value, limit int) []byte {
-	s, out, margin := string(v), make([]byte, 0, min(limit, len(v)+len(v)/2)), []byte("\n")
+	s, out, margin := string(v), make([]byte, 0, min(limit, len(v)+len(v)/8+12*strings.Count(string(v), ","))), []byte("\n")
 	hasDelete := strings.IndexByte(s, 0x7F) >= 0
 	for i := 0; i < len(s) && len(out) < limit; i++ {
 		switch c := s[i]; c {
@@ -232,7 +255,11 @@ func Indent(v Value, limit int) []byte {
 		case ':':
 			out = append(out, ": "...)
 		default:
-			out = append(out, c)
+			end := i + 1
+			for end < len(s) && isDigit(s[end]) {
+				end++
+			}
+			out, i = append(out, s[i:end]...), end-1
 		}
 	}
 	if len(out) >= limit {

@@ -65,9 +65,12 @@ func skipSpace(s string, i int) int {
 }
 
 func skipIndent(s string, i int) int {
-	for i < len(s) && (s[i] == ' ' || s[i] == '\n' || s[i] == '\r' || s[i] == '\t') {
-		if i++; i+8 <= len(s) {
-			i += bits.TrailingZeros64(word(s[i:])^' '*ones) / 8
+	for i < len(s) && s[i] <= ' ' && (s[i] == '\n' || s[i] == ' ' || s[i] == '\r' || s[i] == '\t') {
+		for i++; i+8 <= len(s); i += 8 {
+			if others := word(s[i:]) ^ ' '*ones; others != 0 {
+				i += bits.TrailingZeros64(others) / 8
+				break
+			}
 		}
 	}
 	return i
@@ -148,6 +151,20 @@ func scanDigits(s string, i int) (int, error) {
 		i++
 	}
 	return i, nil
+}
+
+// scanCount is a short cut for a list's commonest element: a positive integer
+// that every form spells alike, then a comma. It returns where the comma is, or else i.
+func scanCount(s string, i int) int {
+	for j := i; j < len(s) && j < i+16; j++ {
+		if !isDigit(s[j]) {
+			if s[j] == ',' && s[i] != '0' {
+				return j
+			}
+			break
+		}
+	}
+	return i
 }
 
 // scanScalar checks the number or bare word that starts at i and returns its end.
@@ -238,6 +255,9 @@ func scanValue(s string, i, depth int) (end int, err error) {
 			if i, err = scanColon(s, i); err != nil {
 				return 0, err
 			}
+		} else if end := scanCount(s, i); end > i {
+			i = skipSpace(s, end+1)
+			continue
 		}
 		if i, err = scanValue(s, i, depth+1); err != nil {
 			return 0, err

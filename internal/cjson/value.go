@@ -1,10 +1,12 @@
 package cjson
 
 import (
+	"crypto/sha256"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // A Value is the text of one valid JSON value, or "" for an absent one.
@@ -164,7 +166,13 @@ type Object []Member
 
 // Pairs makes an object of alternating plain-text keys and values, leaving out absent values.
 func Pairs(pairs ...Value) Object {
-	o := make(Object, 0, len(pairs)/2)
+	return make(Object, 0, len(pairs)/2).appendPairs(pairs)
+}
+
+// Join is Pairs(pairs...).Value(), with less garbage.
+func Join(pairs ...Value) Value { return make(Object, 0, 8).appendPairs(pairs).Value() }
+
+func (o Object) appendPairs(pairs []Value) Object {
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			o = append(o, Member{string(pairs[i]), pairs[i+1]})
@@ -175,6 +183,13 @@ func Pairs(pairs ...Value) Object {
 
 // Sort puts o in code point order, in place, keeping the last of a repeated key.
 func (o Object) Sort() Object {
+	inOrder := 1
+	for inOrder < len(o) && o[inOrder-1].Key < o[inOrder].Key {
+		inOrder++
+	}
+	if inOrder >= len(o) {
+		return o
+	}
 	slices.SortStableFunc(o, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 	kept := o[:0]
 	for i, m := range o {
@@ -219,7 +234,10 @@ func (o Object) Size() int {
 
 // Append writes o without white space, so canonical members in key order make a canonical object.
 func (o Object) Append(dst []byte) []byte {
-	dst = append(slices.Grow(dst, o.Size()), '{')
+	if size := o.Size(); cap(dst)-len(dst) < size {
+		dst = append(make([]byte, 0, len(dst)+size), dst...)
+	}
+	dst = append(dst, '{')
 	for i, m := range o {
 		if i > 0 {
 			dst = append(dst, ',')
@@ -234,7 +252,7 @@ func (o Object) Value() Value { return Value(freeze(o.Append(nil))) }
 
 // Array joins the values that encode gives for items.
 func Array[T any](items []T, encode func(T) Value) Value {
-	out := append(make([]byte, 0, 64), '[')
+	out := append(make([]byte, 0, 2+4*len(items)), '[')
 	for i, item := range items {
 		if i > 0 {
 			out = append(out, ',')
@@ -242,6 +260,11 @@ func Array[T any](items []T, encode func(T) Value) Value {
 		out = append(out, encode(item)...)
 	}
 	return Value(freeze(append(out, ']')))
+}
+
+// Sum returns the SHA-256 of v's text.
+func (v Value) Sum() [sha256.Size]byte {
+	return sha256.Sum256(unsafe.Slice(unsafe.StringData(string(v)), len(v)))
 }
 
 // Quote returns s as a string in the Python form. Invalid UTF-8 is not

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unsafe"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,7 +17,7 @@ import (
 // Decode returns a saved file's text: a byte order mark is dropped, and UTF-16 becomes UTF-8.
 func Decode(data []byte) string {
 	out, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data) // these decoders have no errors
-	return string(out)
+	return unsafe.String(unsafe.SliceData(out), len(out))                   // out is ours alone
 }
 
 // NewReader is Decode for a stream.
