@@ -412,10 +412,13 @@ export async function verifyScore(file, content, { trust = [], now = new Date() 
 
 const USAGE = `usage: node verify.js RECEIPT (--trust KEY... | --integrity-only)
        node verify.js SCORE_RECEIPT --content FILE --trust KEY...
-KEY is a did:key, a file of public keys in hex or as did:keys, or a DID document.`;
+KEY is a did:key, a file of public keys (PEM, hex or did:key), or a DID document.`;
 
 /** @type {Record<string, number>} Status 2 is an error, and no verdict. */
 const STATUS = { VALID: 0, INTACT: 0, INVALID: 1, UNSIGNED: 1, UNTRUSTED: 3, UNCHECKABLE: 4 };
+
+// The fixed start is the DER for "an Ed25519 public key follows" (RFC 8410).
+const PEM = /-----BEGIN PUBLIC KEY-----\s+MCowBQYDK2VwAyEA(\S{44})\s+-----END PUBLIC KEY-----/g;
 
 /** @type {(path: string, limit: number) => Promise<Buffer>} Stops one byte past the limit. */
 const readUpTo = (path, limit) => buffer(createReadStream(path, { end: limit }));
@@ -425,10 +428,10 @@ export async function readTrust(source) {
   if (source.startsWith("did:key:")) return pinned(source);
   const file = await readUpTo(source, MAX_DOCUMENT);
   try {
-    const text = textOf(file, MAX_DOCUMENT).trim();
+    const text = textOf(file, MAX_DOCUMENT).replace(PEM, (_, key) => Buffer.from(key, "base64").toString("hex")).trim();
     return text.startsWith("{") ? didDocument(file) : pinned(...text.split(/\s+/));
   } catch (cause) {
-    throw new Error(`${source} is neither public keys, in hex or as did:keys, nor a DID document`, { cause });
+    throw new Error(`${source} holds neither Ed25519 public keys (PEM, hex or did:key) nor a well-formed DID document`, { cause });
   }
 }
 
@@ -442,7 +445,7 @@ async function main() {
     options: { trust: { type: "string", multiple: true }, content: { type: "string" }, "integrity-only": { type: "boolean" } },
   });
   const { trust: sources = [], content, "integrity-only": integrityOnly } = values;
-  if (positionals.length !== 1 || (integrityOnly ? sources.length || content !== undefined : !sources.length)) {
+  if (positionals.length !== 1 || (integrityOnly && (sources.length || content !== undefined))) {
     console.error(USAGE);
     return 2;
   }
