@@ -88,7 +88,8 @@ func NewResolver(issuers []string, opts Options) (*Resolver, error) {
 
 // Resolve returns the keys of every issuer, whatever the receipt says. If some
 // are out of reach it returns an error beside the keys of the rest. Callers
-// share the result, and must not change it.
+// share the result, and must not change it. An id that a URL merely claims is
+// listed with a nil Public.
 func (r *Resolver) Resolve(ctx context.Context, _ string, _ ed25519.PublicKey) ([]verifier.Key, error) {
 	if s := r.cache.Load(); s.fresh() {
 		return s.keys, s.err

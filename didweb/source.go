@@ -63,15 +63,15 @@ func (s source) keys(ctx context.Context, client *http.Client) (verifier.Keys, e
 		return keys, err
 	}
 
-	// Away from its DID's own address a document speaks only for the URL. Each key is
-	// listed again, second, under the claimed id, to catch a receipt that borrows that id.
+	// Away from its DID's own address a document speaks only for the URL. The claimed id
+	// gets an entry with no key, which can convict a receipt that borrows the id but can
+	// never be shown as its signer.
 	const claim = "%s (which claims %s)"
 	both := make(verifier.Keys, 0, 2*len(keys))
 	for _, k := range keys {
-		k.Issuer = fmt.Sprintf(claim, s.shown, d.id)
-		shown := k
-		shown.ID = fmt.Sprintf(claim, s.shown, k.ID)
-		both = append(both, shown, k)
+		claimed := verifier.Key{ID: k.ID, Issuer: fmt.Sprintf(claim, s.shown, d.id)}
+		k.ID, k.Issuer = fmt.Sprintf(claim, s.shown, k.ID), claimed.Issuer
+		both = append(both, k, claimed)
 	}
 	return both, nil
 }
