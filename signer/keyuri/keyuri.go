@@ -98,6 +98,8 @@ func openFile(ctx context.Context, path string) (*signer.Key, error) {
 	key, err := bounded.Call(ctx, signer.DefaultTimeout, func(context.Context) (*signer.Key, error) { return file.Open(path) }, nil)
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && looksSecret(path) {
 		return nil, errors.New("the key is neither a seed file's path nor a key URI; it looks like a secret, so it is not shown")
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("reading the key from %s: %w", Redact(path), err)
 	}
 	return key, err
 }

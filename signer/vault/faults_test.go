@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -80,6 +81,37 @@ func TestFaults(t *testing.T) {
 			t.Errorf("%+v: %d calls", c, calls.Load())
 		}
 		check(t, key.Close())
+	}
+}
+
+// expiringLogin works once.
+type expiringLogin struct{ count atomic.Int32 }
+
+func (l *expiringLogin) Login(context.Context, *api.Client) (*api.Secret, error) {
+	if l.count.Add(1) > 1 {
+		return nil, errors.New("the secret ID has expired")
+	}
+	return &api.Secret{Auth: &api.SecretAuth{ClientToken: stubSecret}}, nil
+}
+
+func TestRequestsShareAFailedLogin(t *testing.T) {
+	const requests = 8
+	var arrived, done sync.WaitGroup
+	arrived.Add(requests)
+	login := &expiringLogin{}
+	key, err := vault.New(t.Context(), clientFor(t, stub(t, func(w http.ResponseWriter, _ *http.Request) {
+		arrived.Done()
+		arrived.Wait()
+		w.WriteHeader(http.StatusForbidden)
+	})), "receipts", &vault.Options{Login: login})
+	check(t, err)
+	defer key.Close()
+	for range requests {
+		done.Go(func() { backends.Rig{Secret: stubSecret}.WantError(t, backends.Sign(t, key), "has expired") })
+	}
+	done.Wait()
+	if n := login.count.Load(); n != 2 {
+		t.Errorf("%d logins, want the first and one more", n)
 	}
 }
 

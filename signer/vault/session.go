@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/vault/api"
@@ -22,7 +23,8 @@ type session struct {
 	method api.AuthMethod // may be nil
 
 	loggingIn sync.Mutex
-	loggedIn  chan struct{} // tells renew of a new token
+	lastLogin atomic.Pointer[error] // a new pointer for each login, to its outcome
+	loggedIn  chan struct{}         // tells renew of a new token
 }
 
 func newSession(ctx context.Context, owner *api.Client, method api.AuthMethod) (*session, error) {
@@ -38,23 +40,18 @@ func newSession(ctx context.Context, owner *api.Client, method api.AuthMethod) (
 	if method == nil {
 		return s, nil
 	}
-	return s, s.replaceToken(ctx, "")
+	return s, s.loginOnce(ctx, nil)
 }
 
-// token brings the client's token up to date and returns it.
-func (s *session) token() string {
-	token := s.client.Token()
-	if s.method == nil {
-		if current := s.owner.Token(); current != token {
-			s.client.SetToken(current)
-			s.announceToken()
-			return current
-		}
+// followOwner takes over a token that the caller has put on its own client.
+func (s *session) followOwner() {
+	if token := s.owner.Token(); s.method == nil && token != s.client.Token() {
+		s.setToken(token)
 	}
-	return token
 }
 
-func (s *session) announceToken() {
+func (s *session) setToken(token string) {
+	s.client.SetToken(token)
 	select {
 	case s.loggedIn <- struct{}{}:
 	default:
@@ -64,10 +61,11 @@ func (s *session) announceToken() {
 // call returns the data in the reply to a request, or nil for an empty reply.
 // Vault answers an expired token with 403, which earns one new login.
 func (s *session) call(ctx context.Context, request func(*api.Logical) (*api.Secret, error)) (map[string]any, error) {
-	token := s.token()
+	s.followOwner()
+	seen := s.lastLogin.Load()
 	secret, err := request(s.client.Logical())
 	if s.method != nil && statusOf(err) == http.StatusForbidden {
-		if err := s.replaceToken(ctx, token); err != nil {
+		if err := s.loginOnce(ctx, seen); err != nil {
 			return nil, err
 		}
 		secret, err = request(s.client.Logical())
@@ -78,13 +76,22 @@ func (s *session) call(ctx context.Context, request func(*api.Logical) (*api.Sec
 	return secret.Data, nil
 }
 
-// replaceToken logs in, unless another goroutine has replaced the stale token already.
-func (s *session) replaceToken(ctx context.Context, stale string) error {
+// loginOnce logs in, or shares the outcome of a login made since the one seen.
+// Vault locks a role out after a few failures, so requests must not each try.
+func (s *session) loginOnce(ctx context.Context, seen *error) error {
 	s.loggingIn.Lock()
 	defer s.loggingIn.Unlock()
-	if s.client.Token() != stale {
-		return nil
+	if last := s.lastLogin.Load(); last != seen {
+		return *last
 	}
+	err := s.login(ctx)
+	if err == nil || ctx.Err() == nil { // one caller's impatience is not the others' failure
+		s.lastLogin.Store(&err)
+	}
+	return err
+}
+
+func (s *session) login(ctx context.Context) error {
 	secret, err := s.method.Login(ctx, s.client)
 	if err != nil {
 		return fmt.Errorf("logging in: %w", explain(err))
@@ -92,8 +99,7 @@ func (s *session) replaceToken(ctx context.Context, stale string) error {
 	if secret == nil || secret.Auth == nil || secret.Auth.ClientToken == "" {
 		return errNoToken
 	}
-	s.client.SetToken(secret.Auth.ClientToken)
-	s.announceToken()
+	s.setToken(secret.Auth.ClientToken)
 	return nil
 }
 
@@ -109,7 +115,7 @@ func (s *session) renew(ctx context.Context) {
 			continue
 		case <-time.After(wait):
 		}
-		s.token()
+		s.followOwner()
 		secret, err := s.client.Auth().Token().RenewSelfWithContext(ctx, 0)
 		switch status := statusOf(err); {
 		case err == nil && secret != nil && secret.Auth != nil && secret.Auth.LeaseDuration > 0:
