@@ -36,7 +36,7 @@ func (p printer) verdict(name string, v verifier.Verdict, why string) {
 	_, _ = p.WriteString(text.Printable(name) + ": " + word + " — " + text.Printable(why) + "\n")
 }
 
-func printReport(report *verifier.Report) error {
+func printReport(report *verifier.Report, sample *provedSample) error {
 	p := newPrinter()
 	for i := range report.Receipts {
 		f := &report.Receipts[i]
@@ -48,6 +48,7 @@ func printReport(report *verifier.Report) error {
 	for _, c := range report.Chains {
 		p.verdict(strings.TrimSpace("chain "+text.Short(c.ID)), c.Verdict, describeChain(c))
 	}
+	p.sample(sample)
 	return p.Flush()
 }
 

@@ -20,6 +20,7 @@ type reportJSON struct {
 	Receipts []receiptJSON    `json:"receipts"`
 	Chains   []chainJSON      `json:"chains"`
 	Logs     []outcomeJSON    `json:"logs"`
+	Sample   *provedSample    `json:"sample,omitempty"`
 }
 
 type outcomeJSON struct {
@@ -57,8 +58,8 @@ type chainJSON struct {
 	Confirmed bool   `json:"confirmed"`
 }
 
-func printReportJSON(report *verifier.Report) error {
-	out := reportJSON{Verdict: report.Verdict(), Chains: []chainJSON{}, Logs: []outcomeJSON{}}
+func printReportJSON(report *verifier.Report, sample *provedSample) error {
+	out := reportJSON{Verdict: report.Verdict(), Chains: []chainJSON{}, Logs: []outcomeJSON{}, Sample: sample}
 	for i := range report.Receipts {
 		f := &report.Receipts[i]
 		r := receiptJSON{

@@ -17,6 +17,7 @@ import (
 type verifyFlags struct {
 	trust   trustFlags
 	anchors anchorTrustFlags
+	proof   proofFlag
 	policy  verifier.Options
 	audit   verifier.AuditOptions
 	json    bool
@@ -51,6 +52,7 @@ in INSPECT_RECEIPTS_KEY. A receipt cannot vouch for its own key.
 	flags.IntVar(&f.audit.Count, "count", 0, "insist that the chains hold `N` receipts")
 	flags.BoolVar(&f.audit.Ordered, "ordered", false, "insist that the files are given in chain order")
 	flags.BoolVar(&f.json, "json", false, "print one JSON report")
+	f.proof.register(cmd)
 	return cmd
 }
 
@@ -66,15 +68,20 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	f.audit.KeepReceipts = f.proof.given()
 	report, err := v.Audit(cmd.Context(), inputs, f.audit)
 	if err != nil {
 		return err
 	}
-	print := printReport
-	if f.json {
-		print = printReportJSON
+	sample, err := f.proof.check(report)
+	if err != nil {
+		return err
 	}
-	if err := print(report); err != nil {
+	write := printReport
+	if f.json {
+		write = printReportJSON
+	}
+	if err := write(report, sample); err != nil {
 		return err
 	}
 	return exitStatus(report.Verdict().ExitStatus())
