@@ -110,12 +110,12 @@ func fromMembers(o cjson.Object) (Receipt, error) {
 
 const scoreRange = "a whole number from 0 to 100"
 
-func inRange(score int) bool { return 0 <= score && score <= 100 }
+func inRange[T int | float64](score T) bool { return 0 <= score && score <= 100 }
 
 // scoreOf reads a score as JavaScript does, for which 87.0 and 87 are one number.
 func scoreOf(v cjson.Value) (int, bool) {
 	f := v.Float()
-	if !v.IsNumber() || f != math.Trunc(f) || f < 0 || f > 100 {
+	if !v.IsNumber() || f != math.Trunc(f) || !inRange(f) {
 		return 0, false
 	}
 	return int(f), true

@@ -99,24 +99,22 @@ func findSigner(ctx context.Context, r *Receipt, trust []verifier.KeyResolver) (
 		return verifier.Key{}, reason.BadSignature.Errorf("the receipt was altered, or signed by a key other than those trusted")
 	}
 
-	key := keys[i]
+	key := named(keys[i])
+	var ended error
+	for _, same := range keys[i:] {
+		if key.Public.Equal(same.Public) && !errors.Is(ended, reason.KeyRevoked) {
+			// The receipt's timestamp is no proof of age: whoever stole the key could write it.
+			ended = cmp.Or(named(same).CheckTime(time.Now(), time.Time{}), ended)
+		}
+	}
+	return key, cmp.Or(ended, failed)
+}
+
+// named fills in a key's default names.
+func named(key verifier.Key) verifier.Key {
 	if key.ID == "" {
 		key.ID = pubkey.DIDKey(key.Public)
 	}
 	key.Issuer = cmp.Or(key.Issuer, key.ID)
-	for _, same := range keys[i+1:] {
-		if key.Public.Equal(same.Public) {
-			key.Revoked, key.Expires = earliest(key.Revoked, same.Revoked), earliest(key.Expires, same.Expires)
-		}
-	}
-	// The receipt's timestamp is no proof of age: whoever stole the key could write it.
-	return key, cmp.Or(key.CheckTime(time.Now(), time.Time{}), failed)
-}
-
-// earliest returns the earlier time, where zero means never.
-func earliest(a, b time.Time) time.Time {
-	if !b.IsZero() && (a.IsZero() || b.Before(a)) {
-		return b
-	}
-	return a
+	return key
 }

@@ -1,0 +1,72 @@
+package score
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/inspect-receipts/receipt/signer"
+)
+
+const (
+	maxConnections = 2048
+	readTime       = queueTime + time.Minute // a request waits for its slot before its body is read
+)
+
+// ErrTokenNeeded means that a service would score, without a token, on an address other than loopback.
+var ErrTokenNeeded = errors.New("scoring on an address other than loopback needs a token")
+
+// Serve answers requests on l until ctx ends, and then lets those in progress
+// finish. It returns nil after a clean shutdown, and always closes l.
+func (h *Handler) Serve(ctx context.Context, l net.Listener) error {
+	defer l.Close()
+	if h.opts.Scorer != nil && h.opts.Token == "" && !isLoopback(l.Addr().String()) {
+		return ErrTokenNeeded
+	}
+	server := &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       readTime,
+		WriteTimeout:      readTime + h.opts.Timeout + signer.DefaultTimeout,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(h.opts.Logger.Handler(), slog.LevelError),
+	}
+	defer h.awaitScorers()
+	defer server.Close()
+
+	h.opts.Logger.InfoContext(ctx, "listening", "url", "http://"+l.Addr().String(), "scoring", h.opts.Scorer != nil, "token", h.opts.Token != "")
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(netutil.LimitListener(l, maxConnections)) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	h.opts.Logger.InfoContext(ctx, "shutting down")
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), server.WriteTimeout)
+	defer cancel()
+	if err := server.Shutdown(grace); err != nil {
+		return fmt.Errorf("requests were cut short: %w", err)
+	}
+	return nil
+}
+
+// awaitScorers gives cancelled scorers a moment to kill their processes before this one exits.
+func (h *Handler) awaitScorers() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	for range cap(h.scoring) {
+		if h.scoring.take(ctx) != nil {
+			return
+		}
+		defer h.scoring.release()
+	}
+}
