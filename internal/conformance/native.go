@@ -1,0 +1,128 @@
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/evallog"
+	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/did"
+	"github.com/inspect-receipts/receipt/signer"
+)
+
+// Native is the [Implementation] that this module is, through the calls that its users make.
+type Native struct {
+	Name   string
+	Groups []string
+}
+
+// Greet declares n's groups, with reason codes.
+func (n Native) Greet(context.Context) (Greeting, error) {
+	return Greeting{Protocol: Protocol, Name: n.Name, Groups: n.Groups, Reasons: true}, nil
+}
+
+// Ask answers a request.
+func (Native) Ask(ctx context.Context, r *Request) (Reply, error) {
+	operation, ok := map[string]func(context.Context, *Request) (Reply, error){
+		"canonicalize": canonicalize,
+		"project":      project,
+		"commit":       commit,
+		"sign":         sign,
+		"locate":       locate,
+		"verify":       verify,
+		"verify-set":   verifySet,
+		"verify-score": verifyScore,
+	}[r.Op]
+	if !ok {
+		return nil, fmt.Errorf("no operation is called %q", r.Op)
+	}
+	reply, refusal := operation(ctx, r)
+	if refusal != nil {
+		reply = Reply{"error": refusal.Error()}
+	}
+	return reply, nil
+}
+
+func canonicalize(_ context.Context, r *Request) (Reply, error) {
+	forms := map[string]receipt.Form{"python": receipt.Python, "jcs-escaped": receipt.JCSEscaped, "jcs": receipt.JCS}
+	out, err := receipt.Canonicalize(r.JSON, forms[r.Form])
+	return Reply{"bytes": out}, err
+}
+
+func readLog(ctx context.Context, r *Request, opts evallog.Options) (*evallog.Log, error) {
+	return evallog.ReadAt(ctx, bytes.NewReader(r.Log), int64(len(r.Log)), opts)
+}
+
+func project(ctx context.Context, r *Request) (Reply, error) {
+	log, err := readLog(ctx, r, evallog.Options{NoSamples: true})
+	if err != nil {
+		return nil, err
+	}
+	return Reply{"bytes": log.Claim().JSON()}, nil
+}
+
+func commit(ctx context.Context, r *Request) (Reply, error) {
+	log, err := readLog(ctx, r, evallog.Options{})
+	if err != nil {
+		return nil, err
+	}
+	reply := Reply{"count": 0}
+	if log.Setup != nil {
+		reply["setup"] = log.Setup.SHA256
+	}
+	if log.Samples != nil {
+		reply["root"], reply["count"] = log.Samples.Root, log.Samples.Count
+	}
+	return reply, nil
+}
+
+func locate(_ context.Context, r *Request) (Reply, error) {
+	url, err := did.DocumentURL(r.DID)
+	return Reply{"url": url}, err
+}
+
+// sign goes through an Issuer, which takes values and no body, so the body is first read as a receipt.
+func sign(ctx context.Context, r *Request) (Reply, error) {
+	seed, err := hex.DecodeString(r.Seed)
+	if err != nil || len(seed) != 32 {
+		return nil, errors.New("the seed is not 32 bytes of hex")
+	}
+	members, err := cjson.CanonicalObject(string(r.JSON))
+	if err != nil {
+		return nil, err
+	}
+	members = members.With("content_id", cjson.Quote(strings.Repeat("0", 64))).With("signature", `{"status":"UNSIGNED"}`)
+	body, err := receipt.ParseUnverified(members.Append(nil))
+	if err != nil {
+		return nil, err
+	}
+	issuer, err := receipt.NewIssuer(signer.FromSeed([32]byte(seed)), receipt.Options{
+		MaxBody: r.MaxBody, Now: func() time.Time { return body.IssuedAt },
+	})
+	if err != nil {
+		return nil, err
+	}
+	var signed *receipt.Receipt
+	if body.Kind == receipt.KindTask {
+		log := body.Logs[0].EvalLog()
+		log.Samples, log.Setup = body.Samples, body.Setup
+		signed, err = issuer.Task(ctx, log, body.Link)
+	} else {
+		signed, err = issuer.Run(ctx, receipt.Run{ID: body.RunID, Exception: body.Exception, Logs: body.Logs}, body.Link)
+	}
+	if err != nil {
+		return nil, err
+	}
+	signature := cjson.Value(signed.Bytes()).Get("signature")
+	reply := Reply{"bytes": signed.SignedBytes(), "sig": signature.Get("sig").Text()}
+	for _, value := range signature.Get("detached").Members() {
+		reply["detached"] = value.Text()
+	}
+	return reply, nil
+}

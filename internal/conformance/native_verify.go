@@ -1,0 +1,119 @@
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/inspect-receipts/receipt/didweb"
+	"github.com/inspect-receipts/receipt/evallog"
+	"github.com/inspect-receipts/receipt/internal/did"
+	"github.com/inspect-receipts/receipt/reason"
+	"github.com/inspect-receipts/receipt/score"
+	"github.com/inspect-receipts/receipt/verifier"
+)
+
+// published answers for the web, so that the suite opens no connection.
+type published map[string][]byte
+
+func (p published) RoundTrip(r *http.Request) (*http.Response, error) {
+	for id, document := range p {
+		if url, _ := did.DocumentURL(id); url == r.URL.String() && document != nil {
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(document))}, nil
+		}
+	}
+	return nil, errors.New("out of reach")
+}
+
+func trusted(r *Request) (trust []verifier.KeyResolver, err error) {
+	add := func(source verifier.KeyResolver, refusal error) {
+		trust, err = append(trust, source), errors.Join(err, refusal)
+	}
+	for _, key := range r.Keys {
+		add(verifier.ParseKeys([]byte(key)))
+	}
+	for _, document := range r.Documents {
+		add(didweb.ParseKeys(document))
+	}
+	if len(r.Published) > 0 {
+		add(didweb.NewResolver(slices.Sorted(maps.Keys(r.Published)), didweb.Options{Client: &http.Client{Transport: published(r.Published)}}))
+	}
+	return trust, err
+}
+
+func newVerifier(r *Request) (v *verifier.Verifier, err error) {
+	opts := verifier.Options{
+		UnsafeIntegrityOnly: r.IntegrityOnly,
+		RequireSamples:      r.RequireSamples,
+		RequireAnchor:       r.RequireAnchor,
+		Now:                 func() time.Time { return r.Now },
+	}
+	if opts.Trust, err = trusted(r); err != nil {
+		return nil, err
+	}
+	return verifier.New(opts)
+}
+
+func verdict(v verifier.Verdict, err error) Reply {
+	return Reply{"verdict": v, "reason": string(reason.Of(err))}
+}
+
+func verify(ctx context.Context, r *Request) (Reply, error) {
+	v, err := newVerifier(r)
+	if err != nil {
+		return nil, err
+	}
+	result := v.Verify(ctx, r.Receipt)
+	if result.Err == nil && r.Log != nil {
+		hasRoot := result.Receipt.Samples != nil
+		log, err := readLog(ctx, r, evallog.Options{NoSamples: !hasRoot, Audit: hasRoot})
+		if err != nil {
+			return nil, err
+		} else if err = log.Match(result.Receipt); err != nil {
+			return verdict(verifier.VerdictOf(err), err), nil
+		}
+	}
+	reply := verdict(result.Verdict, result.Err)
+	reply["signer"] = result.Key.ID
+	return reply, nil
+}
+
+func verifySet(ctx context.Context, r *Request) (Reply, error) {
+	v, err := newVerifier(r)
+	if err != nil {
+		return nil, err
+	}
+	var inputs []verifier.Input
+	for i, file := range r.Receipts {
+		inputs = append(inputs, verifier.Input{Name: strconv.Itoa(i), Set: "set", Read: func() ([]byte, error) { return file, nil }})
+	}
+	report, err := v.Audit(ctx, inputs, verifier.AuditOptions{Chain: r.RequireChain, Heads: r.Heads, Count: r.Count, Ordered: r.Ordered})
+	if err != nil {
+		return nil, err
+	}
+	overall := report.Verdict()
+	for _, f := range report.Receipts {
+		if f.Verdict == overall {
+			return verdict(overall, f.Err), nil
+		}
+	}
+	first := slices.IndexFunc(report.Chains, func(c verifier.Chain) bool { return c.Verdict == overall })
+	return verdict(overall, report.Chains[first].Err), nil
+}
+
+func verifyScore(ctx context.Context, r *Request) (Reply, error) {
+	trust, err := trusted(r)
+	if err != nil {
+		return nil, err
+	}
+	result := score.Verify(ctx, bytes.NewReader(r.Content), r.Receipt, trust...)
+	reply := verdict(result.Verdict, result.Err)
+	reply["hash_ok"], reply["signature_ok"] = result.ContentMatches, result.SignatureHolds
+	return reply, nil
+}
