@@ -4,12 +4,12 @@ import (
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/inspect-receipts/receipt/anchor/internal/entry"
 	"github.com/inspect-receipts/receipt/internal/pubkey"
@@ -42,11 +42,16 @@ func newLogKey(public crypto.PublicKey) (logKey, error) {
 		_, err := pubkey.Check(key)
 		return logKey{key, x509.PureEd25519, "\x01" + string(key), true}, err
 	case *ecdsa.PublicKey:
-		return logKey{key, x509.ECDSAWithSHA256, string(der), false}, err
+		byCurve := map[elliptic.Curve]x509.SignatureAlgorithm{
+			elliptic.P256(): x509.ECDSAWithSHA256, elliptic.P384(): x509.ECDSAWithSHA384, elliptic.P521(): x509.ECDSAWithSHA512,
+		}
+		if algorithm, ok := byCurve[key.Curve]; ok {
+			return logKey{key, algorithm, string(der), false}, err
+		}
 	case *rsa.PublicKey:
 		return logKey{key, x509.SHA256WithRSA, "\xffPKIX-RSA-PKCS#1v1.5" + string(der), true}, err
 	}
-	return logKey{}, fmt.Errorf("a log's key must be Ed25519, ECDSA or RSA, not %T", public)
+	return logKey{}, errors.New("a log's key must be Ed25519, RSA, or ECDSA on P-256, P-384 or P-521")
 }
 
 // A namedKey is a note.Verifier.
