@@ -29,6 +29,9 @@ func checkSignature(t *tspclient.SignedToken) (*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	if id := signer.SignerIdentifier; signer.Version != 1 || !bytes.Equal(id.Issuer.FullBytes, cert.RawIssuer) || id.SerialNumber.Cmp(cert.SerialNumber) != 0 {
+		return nil, errors.New("the token's signer is not the certificate that it names")
+	}
 	hash := hashOf(signer.DigestAlgorithm)
 	algorithm := signatureAlgorithm(signer.SignatureAlgorithm, hash)
 	if algorithm == x509.UnknownSignatureAlgorithm {

@@ -85,8 +85,8 @@ func RekorWithKey(t testing.TB, key crypto.Signer) Server {
 	stop := rig.Serve(t, exec.Command(rig.Tool(t, "rekor-server"), "serve", "--hostname", "rekor.test",
 		"--storage-dir", filepath.Join(dir, "log"), "--signer-filepath", writeKey(t, dir, "log.key", key),
 		"--checkpoint-interval", "100ms", "--batch-max-age", "10ms",
-		"--http-address", "127.0.0.1", "--http-port", port(addr), "--http-metrics-port", "0",
-		"--grpc-address", "127.0.0.1", "--grpc-port", "0"), addr)
+		"--http-address", "127.0.0.1", "--http-port", port(addr), "--http-metrics-port", port(rig.FreeAddr(t)),
+		"--grpc-address", "127.0.0.1", "--grpc-port", port(rig.FreeAddr(t))), addr)
 	await(t, "http://"+addr+"/healthz")
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
 	must(t, err)
