@@ -7,7 +7,7 @@ import { issueScore } from "./issue-score.js";
 import { canonical, digest, parse, printable, readTrust, verifyScore } from "./verify.js";
 
 const USAGE = `usage: node self-check.js URL --trust KEY [--content FILE --receipt FILE]
-Without a receipt from that service, it asks /v1/score for one, sending $INSPECT_RECEIPTS_TOKEN if that is set.
+Without a receipt from that service, it asks /v1/score for one, sending $INSPECT_RECEIPTS_SCORE_TOKEN if that is set.
 Exit status: 0 if the service agrees throughout, 1 if it does not, 2 if it could not be checked.`;
 
 /** @typedef {{content: string, receipt: Record<string, any>}} Sample */
@@ -28,7 +28,7 @@ async function call(base, route, body, token) {
 /** @type {(base: string) => Promise<Sample>} */
 async function requestSample(base) {
   const content = "A self-check: naïve café, 日本語, 🧾.\r\nIts lines end in CRLF.\r\n";
-  const token = process.env.INSPECT_RECEIPTS_TOKEN?.trim();
+  const token = process.env.INSPECT_RECEIPTS_SCORE_TOKEN?.trim();
   // fetch would quote a header that it refuses.
   if (token && /[^!-~]/.test(token)) throw new Error("the token must be printable ASCII");
   return { content, receipt: (await call(base, "/v1/score", { content }, token))?.receipt ?? {} };

@@ -9,7 +9,7 @@ import { Point, verifyAsync } from "@noble/ed25519";
 
 /** @typedef {Record<string, unknown>} Members */
 /** @typedef {"python" | "jcs" | "jcs-escaped"} Form */
-/** @typedef {{id: string, key: string, revoked?: number, expires?: number}} Entry A key in hex, times in ms. */
+/** @typedef {{id: string, key: string, revoked: number, expires: number}} Entry Hex, and times in ms or Infinity. */
 /** @typedef {{did?: string, entries: Entry[]}} Issuer A DID document, or pinned keys. */
 /** @typedef {{verdict: string, reason?: string, signer?: string}} Result */
 
@@ -215,7 +215,7 @@ export function pinned(...keys) {
   const entries = keys.map((text) => {
     const key = text.startsWith("did:key:") ? fromMultibase(text.slice(8)) : text.toLowerCase();
     if (!matches(key, KEY)) throw new Error("a trusted key must be 64 hex digits or an Ed25519 did:key");
-    return { id: `did:key:${multibase(key)}`, key };
+    return { id: `did:key:${multibase(key)}`, key, revoked: Infinity, expires: Infinity };
   });
   return { entries };
 }
@@ -234,27 +234,37 @@ export function didDocument(file) {
   need(isObject(doc) && matches(doc.id, /^did:[a-z0-9]+:[\w.%:-]+$/), "malformed");
   const did = doc.id;
   /** @type {(...names: string[]) => unknown[]} */
-  const listed = (...names) => names.flatMap((name) => (Array.isArray(doc[name]) ? doc[name] : []));
+  const listed = (...names) => names.flatMap((name) => {
+    const list = doc[name] ?? [];
+    need(Array.isArray(list), "malformed");
+    return list;
+  });
   /** @type {(v: unknown) => string} The absolute id of a method, or of a reference to one. */
-  const idOf = (v) => (isObject(v) ? idOf(v.id) : typeof v !== "string" ? "" : v.startsWith("#") ? did + v : v);
-  /** @type {(v: unknown) => number | undefined} */
-  const limit = (v) => (v == null ? undefined : timeOf(v) || 0);
+  const idOf = (v) => (isObject(v) ? idOf(v.id) : !matches(v, /./) ? "" : v.includes(":") ? v : `${did}#${v.replace(/^#/, "")}`);
+  /** @type {(v: unknown) => number} */
+  const limit = (v) => (v == null ? Infinity : timeOf(v) || 0);
 
-  const asserts = new Set(listed("assertionMethod").map(idOf));
-  const others = new Set(listed("authentication", "keyAgreement", "capabilityInvocation", "capabilityDelegation").map(idOf));
-  const entries = listed("verificationMethod", "assertionMethod").filter(isObject).flatMap((method) => {
-    const id = idOf(method), key = keyOf(method);
-    if (!matches(key, KEY) || (others.has(id) && !asserts.has(id))) return [];
-    const own = id.split("#")[0] === did ? id : `${did}#${multibase(key)}`;
-    return [{ id: own, key, revoked: limit(method.revoked), expires: limit(method.expires) }];
+  const asserting = listed("assertionMethod");
+  const others = listed("authentication", "keyAgreement", "capabilityInvocation", "capabilityDelegation");
+  const methods = [...listed("verificationMethod", "publicKey"), ...asserting, ...others].filter(isObject)
+    .map((m) => ({ id: idOf(m), key: keyOf(m) ?? "", revoked: limit(m.revoked), expires: limit(m.expires) }));
+  const [asserts, barred] = [asserting, others].map((list) => new Set(list.map(idOf)));
+  const entries = methods.filter(({ id, key }) => KEY.test(key) && (asserts.has(id) || !barred.has(id))).map(({ id, key }) => {
+    const same = methods.filter((m) => m.key === key || (id && m.id === id)); // a time counts wherever it is written
+    return {
+      id: id.split("#")[0] === did ? id : `${did}#${multibase(key)}`,
+      key,
+      revoked: Math.min(...same.map((m) => m.revoked)),
+      expires: Math.min(...same.map((m) => m.expires)),
+    };
   });
   return { did, entries };
 }
 
 /** @type {(entries: Entry[], now: Date) => void} DID-4 */
 function needInForce(entries, now) {
-  need(entries.every((e) => e.revoked === undefined), "key_revoked");
-  need(entries.every((e) => e.expires === undefined || e.expires > now.getTime()), "key_expired");
+  need(entries.every((e) => e.revoked === Infinity), "key_revoked");
+  need(entries.every((e) => e.expires > now.getTime()), "key_expired");
 }
 
 /** @type {(key: string, kid: string, trust: Issuer[], now: Date) => string} Step 14. Returns who signed. */
@@ -454,9 +464,11 @@ async function main() {
     ? await verify(await readUpTo(positionals[0], MAX_RECEIPT), { trust, integrityOnly })
     : await verifyScore(await readUpTo(positionals[0], MAX_SCORE_RECEIPT), createReadStream(content), { trust });
   // The signer's id comes from --trust. Nothing is printed from the receipt.
-  const { verdict, reason, signer, ...checks } = result;
+  const { verdict, reason, signer } = result;
   console.log(printable([verdict, reason, signer && `signed by ${signer}`].filter(Boolean).join(" — ")));
-  for (const [name, passed] of Object.entries(checks)) console.log(`  ${name}: ${passed}`);
+  if ("contentMatches" in result && "signatureHolds" in result) {
+    console.log(`  content matches: ${result.contentMatches}\n  signature holds: ${result.signatureHolds}`);
+  }
   return STATUS[verdict];
 }
 
