@@ -3,6 +3,7 @@ package score
 import (
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,13 +11,17 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/inspect-receipts/receipt/internal/pubkey"
 	"github.com/inspect-receipts/receipt/reason"
 	"github.com/inspect-receipts/receipt/verifier"
 )
 
+// publicKey's reply is also a JWKS, so that it can be saved and trusted as it is.
 func (h *Handler) publicKey(*http.Request) *reply {
-	return &reply{status: http.StatusOK, body: map[string]string{
-		"algorithm": "Ed25519", "public_key": hex.EncodeToString(h.opts.Signer.Public()),
+	public := h.opts.Signer.Public()
+	return &reply{status: http.StatusOK, body: map[string]any{
+		"algorithm": "Ed25519", "public_key": hex.EncodeToString(public),
+		"keys": []json.RawMessage{pubkey.JWK(public).Append(nil)},
 	}}
 }
 
