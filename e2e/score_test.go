@@ -5,7 +5,6 @@ package e2e
 import (
 	"bufio"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -122,7 +121,7 @@ func TestScoreSignAndVerify(t *testing.T) {
 	l.write("raised", strings.Replace(good, ": 70", ": 99", 1))
 	l.write("extra", strings.Replace(good, "{", `{"grade":"A+",`, 1))
 	l.write("unix", strings.ReplaceAll(scoreEssay, "\r", ""))
-	l.run("sign --key lab.key --out inspect", filepath.Join(rig.Fixture("logs"), "small.eval")).Want(t, 0)
+	l.run("sign --key lab.key --out inspect", rig.Fixture("logs", "arithmetic.eval")).Want(t, 0)
 
 	const trust = " --trust lab.key.pub"
 	l.run("score verify essay good"+trust).Want(t, 0, `good: VALID — score 70 under rubric "v1"`)
@@ -169,7 +168,7 @@ func TestScoreUnderPublishedKeys(t *testing.T) {
 	l.run("score sign essay --score 70 --key lab.key --out good").Want(t, 0)
 
 	l.write(".well-known/did.json", l.run("did --key lab.key --kid "+id+"#k1", id).Want(t, 0).Stdout)
-	l.run(verify).Want(t, 0, "signed by "+id+"#k1")
+	l.run(verify).Want(t, 0, "VALID", id+"#k1")
 	l.write(".well-known/did.json", l.run("did --update .well-known/did.json --at 2020-01-01T00:00:00Z --revoke "+id+"#k1", id).Want(t, 0).Stdout)
 	l.run(verify+" --trust lab.key.pub").Want(t, 3, "UNTRUSTED", "revoked")
 	site.Close()
@@ -264,6 +263,6 @@ func TestScoreServeRefuses(t *testing.T) {
 		"--scorer-env NO_SUCH_VARIABLE":     "no such variable",
 		"--concurrency 0":                   "more than 0",
 	} {
-		l.run(fmt.Sprintf("score serve --key lab.key --listen 127.0.0.1:0 --scorer false %s", flags)).Want(t, 2, want)
+		l.run("score serve --key lab.key --listen 127.0.0.1:0 --scorer false "+flags).Want(t, 2, want)
 	}
 }
