@@ -1,9 +1,8 @@
 // A verifier of single Inspect receipts and score receipts. It shares no code with the Go one.
 // Labels such as JSON-3 are the rules of docs/format.md. Chains, logs, samples and anchors are not checked.
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
-import { buffer } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { Point, verifyAsync } from "@noble/ed25519";
 
@@ -223,6 +222,7 @@ export function pinned(...keys) {
 /** @type {(method: Members) => string | undefined} DID-2 */
 function keyOf({ type, publicKeyJwk: jwk, publicKeyMultibase, publicKeyBase58 }) {
   if (isObject(jwk) && jwk.kty === "OKP" && jwk.crv === "Ed25519" && matches(jwk.x, /^[\w-]{43}=?$/)) {
+    need(!("d" in jwk), "malformed"); // a published private key signs for anyone
     return Buffer.from(jwk.x, "base64url").toString("hex");
   }
   return fromMultibase(publicKeyMultibase) ?? (matches(type, /^Ed25519VerificationKey/) ? fromBase58(publicKeyBase58) : "");
@@ -241,22 +241,27 @@ export function didDocument(file) {
   });
   /** @type {(v: unknown) => string} The absolute id of a method, or of a reference to one. */
   const idOf = (v) => (isObject(v) ? idOf(v.id) : !matches(v, /./) ? "" : v.includes(":") ? v : `${did}#${v.replace(/^#/, "")}`);
-  /** @type {(v: unknown) => number} */
-  const limit = (v) => (v == null ? Infinity : timeOf(v) || 0);
 
-  const asserting = listed("assertionMethod");
+  const methods = listed("verificationMethod", "publicKey", "assertionMethod").filter(isObject);
   const others = listed("authentication", "keyAgreement", "capabilityInvocation", "capabilityDelegation");
-  const methods = [...listed("verificationMethod", "publicKey"), ...asserting, ...others].filter(isObject)
-    .map((m) => ({ id: idOf(m), key: keyOf(m) ?? "", revoked: limit(m.revoked), expires: limit(m.expires) }));
-  const [asserts, barred] = [asserting, others].map((list) => new Set(list.map(idOf)));
-  const entries = methods.filter(({ id, key }) => KEY.test(key) && (asserts.has(id) || !barred.has(id))).map(({ id, key }) => {
-    const same = methods.filter((m) => m.key === key || (id && m.id === id)); // a time counts wherever it is written
-    return {
-      id: id.split("#")[0] === did ? id : `${did}#${multibase(key)}`,
-      key,
-      revoked: Math.min(...same.map((m) => m.revoked)),
-      expires: Math.min(...same.map((m) => m.expires)),
-    };
+  const asserts = new Set(listed("assertionMethod").map(idOf)), barred = new Set(others.map(idOf));
+
+  /** @type {(member: string) => (id: string, key: string) => number} The earliest time given for an id or a key. */
+  const earliest = (member) => {
+    const times = new Map();
+    for (const method of [...methods, ...others].filter(isObject).filter((m) => m[member] != null)) {
+      const time = timeOf(method[member]) || 0;
+      for (const name of [idOf(method), keyOf(method)]) if (name) times.set(name, Math.min(time, times.get(name) ?? time));
+    }
+    return (id, key) => Math.min(times.get(id) ?? Infinity, times.get(key) ?? Infinity);
+  };
+  const revoked = earliest("revoked"), expires = earliest("expires");
+
+  const entries = methods.flatMap((method) => {
+    const id = idOf(method), key = keyOf(method);
+    if (!matches(key, KEY) || (barred.has(id) && !asserts.has(id))) return [];
+    const own = id.split("#")[0] === did ? id : `${did}#${multibase(key)}`;
+    return [{ id: own, key, revoked: revoked(id, key), expires: expires(id, key) }];
   });
   return { did, entries };
 }
@@ -431,7 +436,7 @@ const STATUS = { VALID: 0, INTACT: 0, INVALID: 1, UNSIGNED: 1, UNTRUSTED: 3, UNC
 const PEM = /-----BEGIN PUBLIC KEY-----\s+MCowBQYDK2VwAyEA(\S{44})\s+-----END PUBLIC KEY-----/g;
 
 /** @type {(path: string, limit: number) => Promise<Buffer>} Stops one byte past the limit. */
-const readUpTo = (path, limit) => buffer(createReadStream(path, { end: limit }));
+const readUpTo = async (path, limit) => Buffer.concat(await createReadStream(path, { end: limit }).toArray());
 
 /** @type {(source: string) => Promise<Issuer>} Reads what --trust names. */
 export async function readTrust(source) {
@@ -475,7 +480,7 @@ async function main() {
 /** @type {() => boolean} Resolves the script as Node did: missing it through a link would exit with 0. */
 function isProgram() {
   try {
-    return createRequire(import.meta.url).resolve(process.argv[1]) === import.meta.filename;
+    return realpathSync(createRequire(import.meta.url).resolve(process.argv[1])) === realpathSync(import.meta.filename);
   } catch {
     return false;
   }
