@@ -59,8 +59,9 @@ func attach(body cjson.Object, detached cjson.Value, form cjson.Form) (cjson.Obj
 	if !slices.Contains(detachable(body), pointer) {
 		return nil, reason.DetachedMismatch.Errorf("%q cannot be detached", text.Short(pointer))
 	}
-	raw, err := base64.StdEncoding.Strict().DecodeString(carried[0].Value.Text())
-	if err != nil || !isHex(listed[0].Value.Text(), sha256.Sum256(raw)) {
+	encoded := carried[0].Value.Text()
+	raw, err := base64.StdEncoding.Strict().DecodeString(encoded) // which still skips line breaks
+	if err != nil || base64.StdEncoding.EncodedLen(len(raw)) != len(encoded) || !isHex(listed[0].Value.Text(), sha256.Sum256(raw)) {
 		return nil, reason.DetachedMismatch.Errorf("the detached %s does not match its signed hash", pointer)
 	}
 	value, err := canonical(string(raw), cjson.Python)

@@ -69,6 +69,7 @@ func TestDetachedValueCannotBeTamperedWith(t *testing.T) {
 		inBody := map[receipt.Kind][2]string{receipt.KindRun: {`"kind"`, `"logs": [], "kind"`}, receipt.KindTask: {`"shuffled"`, `"sample_ids": [], "shuffled"`}}[r.Kind]
 		for name, file := range map[string][]byte{
 			"changed":      rt.Edit(r.Bytes(), encoded, changed),
+			"wrapped":      rt.Edit(r.Bytes(), encoded, `\n`+encoded),
 			"dropped":      rt.Edit(r.Bytes(), entry, ""),
 			"extra":        rt.Edit(r.Bytes(), entry, entry+`, "/prev": "bnVsbA=="`),
 			"also in body": rt.Resign(rt.Edit(r.Bytes(), inBody[0], inBody[1]), "lab", receipt.Python),

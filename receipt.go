@@ -158,7 +158,7 @@ func (r *Receipt) readBody(body cjson.Object) (err error) {
 	if r.ContentID = strings.Clone(body.Get("content_id").Text()); !isDigest(r.ContentID) {
 		return reason.Malformed.Errorf("content_id must be 64 lower-case hex digits")
 	}
-	if r.IssuedAt, err = time.Parse(time.RFC3339, body.Get("issued_at").Text()); err != nil {
+	if r.IssuedAt, err = parseTime(body.Get("issued_at").Text()); err != nil {
 		return reason.Malformed.Errorf("issued_at must be a time such as 2025-01-02T03:04:05Z")
 	}
 	if r.Link, err = parseLink(body); err != nil {
@@ -178,6 +178,15 @@ func (r *Receipt) readBody(body cjson.Object) (err error) {
 	}
 	r.Logs, err = parseClaims(r.Kind, body)
 	return err
+}
+
+// parseTime reads RFC 3339. time.Parse alone also takes a one-digit hour, a comma and an offset out of range.
+func parseTime(s string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, s)
+	if n := len(s); err == nil && (s[13] != ':' || s[19] == ',' || s[n-1] != 'Z' && (s[n-5:n-3] > "23" || s[n-2] > '5')) {
+		err = reason.Malformed
+	}
+	return t, err
 }
 
 func optionalText(o cjson.Object, key string) (string, error) {

@@ -157,6 +157,9 @@ func TestFaults(t *testing.T) {
 	} {
 		wantCode(t, name, check(c.file), c.want)
 	}
+	for _, loose := range []string{"T3:04:05Z", "T03:04:05,5Z", "T03:04:05+24:00", "T03:04:05+01:60"} {
+		wantCode(t, loose, check(rt.Resign(rt.Edit(file, "T03:04:05Z", loose), "lab", receipt.Python)), reason.Malformed)
+	}
 	if err := check(rt.Edit(file, `"best": 1.0`, `"best": 1`)); err == nil || !strings.Contains(err.Error(), "1.0 as 1") {
 		t.Errorf("after jq: %v", err)
 	}

@@ -18,6 +18,7 @@ import (
 
 // A Key is a public key that the caller trusts, or once did.
 type Key struct {
+	// Public may be nil in an entry that only reserves an ID: a receipt that names it is then INVALID.
 	Public ed25519.PublicKey
 	// ID is the name that results show. It defaults to the key's did:key.
 	ID string
