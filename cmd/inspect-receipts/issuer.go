@@ -15,6 +15,8 @@ type issuerFlags struct {
 	key      keyFlag
 	opts     receipt.Options
 	issuedAt string
+	// try makes open sign something: a backend may show a key that it will not sign with.
+	try bool
 }
 
 func (f *issuerFlags) register(cmd *cobra.Command) {
@@ -47,7 +49,10 @@ func (f *issuerFlags) open(ctx context.Context) (issuer *receipt.Issuer, release
 	if err != nil {
 		return nil, nil, err
 	}
-	if issuer, err = receipt.NewIssuer(key, f.opts); err != nil {
+	if issuer, err = receipt.NewIssuer(key, f.opts); err == nil && f.try {
+		_, err = key.Sign(ctx, []byte("inspect-receipts is trying this key")) // not JSON, so never a receipt
+	}
+	if err != nil {
 		return nil, nil, errors.Join(err, key.Close())
 	}
 	return issuer, key.Close, nil

@@ -1,80 +1,88 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"reflect"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/evallog"
-	"github.com/inspect-receipts/receipt/internal/atomicfile"
-	"github.com/inspect-receipts/receipt/internal/text"
-	"github.com/inspect-receipts/receipt/reason"
 )
 
+// signFlags are the flags that sign and the hook share.
 type signFlags struct {
-	issuer   issuerFlags
-	read     evallog.Options
-	out      string
-	location string
+	issuer  issuerFlags
+	store   storeFlags
+	anchors anchorFlags
+	read    evallog.Options
+}
+
+func (f *signFlags) register(cmd *cobra.Command) {
+	f.issuer.register(cmd)
+	f.store.register(cmd)
+	f.anchors.register(cmd)
+	cmd.Flags().BoolVar(&f.read.NoSamples, "no-samples", false, "sign the summary and setup only, with no root over the samples")
+	fromEnvironment(cmd, "no-samples", "NO_SAMPLES")
 }
 
 func signCommand() *cobra.Command {
 	var f signFlags
+	var out, location string
 	cmd := &cobra.Command{
-		Use:   "sign LOG|-",
-		Short: "Issue a receipt for an Inspect log",
-		Long: `Issue a receipt for a .eval or .json log, or for one on standard input.
-With no key configured, the receipt is UNSIGNED.`,
-		Example: `  inspect-receipts sign run.eval --key lab.key --out run.receipt.json`,
-		Args:    arguments(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.signOne(cmd.Context(), args[0]) },
+		Use:   "sign LOG|DIR|-...",
+		Short: "Issue receipts for Inspect logs",
+		Long: `Issue receipts for .eval and .json logs. With no key configured, they are UNSIGNED.
+
+One log's receipt goes to standard output, or to --out. A folder, several logs, or
+one with --store or --ledger go into a store as chains: a receipt for each new or
+changed log, then one for each run that has no unfinished log. That is safe to repeat.
+
+The exit status is 2 if any log, key, store or anchor failed. The rest is still done.`,
+		Example: `  inspect-receipts sign run.eval --key lab.key --out run.receipt.json
+  inspect-receipts sign logs/ --key lab.key --store receipts/
+  inspect-receipts sign logs/ --key lab.key --store postgres://db.lab.example/evals --ledger main`,
+		Args: arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			chained := len(args) > 1 || isFolder(args[0]) || cmd.Flags().Changed("store") || cmd.Flags().Changed("ledger")
+			services, err := f.anchors.services()
+			switch {
+			case err != nil:
+				return err
+			case len(services) > 0 && f.issuer.key.uri == "":
+				return errors.New("only a signed receipt can be anchored: give --key or set INSPECT_RECEIPTS_KEY")
+			case len(args) > 1 && slices.Contains(args, "-"):
+				return errors.New("standard input must be the only log")
+			case chained && out != "":
+				return errors.New("--out takes the receipt of one log; chains go to --store")
+			case chained:
+				return f.signChains(cmd.Context(), args, location, services)
+			}
+			return f.signOne(cmd.Context(), args[0], out, location, services)
+		},
 	}
-	f.issuer.register(cmd)
-	flags := cmd.Flags()
-	flags.StringVarP(&f.out, "out", "o", "", "write the receipt to `FILE` (default: standard output)")
-	flags.StringVar(&f.location, "location", "", "record `TEXT` as where the log is (default: its file name)")
-	flags.BoolVar(&f.read.NoSamples, "no-samples", false, "sign the summary and setup only, with no root over the samples")
-	fromEnvironment(cmd, "no-samples", "NO_SAMPLES")
+	f.register(cmd)
+	cmd.Flags().StringVarP(&out, "out", "o", "", "write one log's receipt to `FILE` (default: standard output)")
+	cmd.Flags().StringVar(&location, "location", "", "record `TEXT` as where the log is, or the folder of several (default: the file's name)")
 	return cmd
 }
 
-func (f *signFlags) signOne(ctx context.Context, path string) error {
-	issuer, release, err := f.issuer.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = release() }()
-	log, err := readLog(ctx, path, f.read)
+const unsignedNotice = "UNSIGNED: give --key or set INSPECT_RECEIPTS_KEY"
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir() && path != "-"
+}
+
+// withSamplesHint adds the way out, if err is about a log's samples.
+func withSamplesHint(err error) error {
 	if errors.Is(err, evallog.ErrSamples) {
 		return fmt.Errorf("%w; --no-samples signs the summary alone", err)
-	} else if err != nil {
-		return err
 	}
-	if f.location != "" {
-		log.Location = f.location
-	}
-	r, err := issuer.Task(ctx, &log.EvalLog, receipt.Link{})
-	if err != nil {
-		return err
-	}
-	if err := writeReceipt(f.out, r); err != nil {
-		return err
-	}
-	if !log.Finished() {
-		warn("%s is unfinished, and the receipt says so", path)
-	}
-	if r.PublicKey == nil {
-		warn("the receipt is UNSIGNED: give --key or set INSPECT_RECEIPTS_KEY")
-	}
-	return nil
+	return err
 }
 
 // readLog reads a file, or for "-" standard input, which is spooled because an archive is read from its end.
@@ -93,36 +101,4 @@ func readLog(ctx context.Context, path string, opts evallog.Options) (*evallog.L
 		return nil, err
 	}
 	return evallog.ReadAt(ctx, spool, size, opts)
-}
-
-// writeReceipt writes to standard output or to a new file. A file that is there
-// may be a log, a key or the only copy of a receipt, so it is never replaced.
-func writeReceipt(path string, r *receipt.Receipt) error {
-	if path == "" || path == "-" {
-		_, err := os.Stdout.Write(r.Bytes())
-		return err
-	}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || info.Size() == 0) {
-		if info.Mode().IsRegular() { // as from mktemp
-			return atomicfile.Replace(path, r.Bytes(), 0o644)
-		}
-		return os.WriteFile(path, r.Bytes(), 0o644) // a device or a pipe
-	}
-	err := atomicfile.Create(path, r.Bytes(), 0o644)
-	if !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if data, err := text.ReadFile(path, receipt.MaxSize); err == nil {
-		if old, err := receipt.ParseUnverified(data); err == nil && sameStatement(old, r) {
-			warn("%s already holds this claim, and is left as it is", path)
-			return nil
-		}
-	}
-	return fmt.Errorf("%s exists, and is not overwritten; remove it or choose another name", path)
-}
-
-// sameStatement reports whether old is sound and differs from r in no more than its time.
-func sameStatement(old, r *receipt.Receipt) bool {
-	return reason.Of(old.CheckIntegrity()) == reason.Of(r.CheckIntegrity()) && old.Kind == r.Kind && old.KeyID == r.KeyID &&
-		bytes.Equal(old.PublicKey, r.PublicKey) && reflect.DeepEqual([]any{old.Logs, old.Samples, old.Setup}, []any{r.Logs, r.Samples, r.Setup})
 }

@@ -1,0 +1,59 @@
+// Package store keeps receipts in chains, so that an auditor can tell whether one was dropped.
+//
+// Open a store, from package dir or postgres, and record into it:
+//
+//	s, err := dir.Open("receipts", dir.Options{})
+//	recorder, err := store.NewRecorder(s, issuer, store.Options{})
+//	r, err := recorder.Task(ctx, &log.EvalLog)       // as each task ends
+//	r, err = recorder.CloseRun(ctx, log.RunID, "")   // when the run ends
+//
+// Each run has a chain of its own, unless [Options] names a ledger. Recording is
+// safe to repeat, and any number of processes may record into one chain at once.
+// Nothing is overwritten or removed: a changed log gets a new receipt that
+// supersedes the old one.
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/inspect-receipts/receipt"
+)
+
+var (
+	// ErrMoved means that a receipt was made to follow one that is not its chain's head.
+	ErrMoved = errors.New("the chain's head is not the expected one")
+	// ErrNotStored means that a store does not hold the receipt that it was given.
+	ErrNotStored = errors.New("the store does not hold this receipt")
+)
+
+// A Store holds chains of receipts. Most programs only hand one to [NewRecorder].
+type Store interface {
+	// Append shows next the chain as it stands, and stores the receipts that next
+	// returns. Each must follow the one before it, and the first the chain's head;
+	// otherwise the error is [ErrMoved].
+	//
+	// Writers to a chain take turns, so that a signature is seldom wasted, and next
+	// must not call the store. If Append returns nil, the receipts will survive a
+	// crash. If it fails, the chain is unbroken and may hold the first few of them.
+	Append(ctx context.Context, chain string, next func(Chain) ([]*receipt.Receipt, error)) error
+
+	// Anchor gives the stored copy of r those anchors of r that it lacks.
+	Anchor(ctx context.Context, r *receipt.Receipt) error
+
+	// Receipts yields a chain in order or, given "", every chain, one after another.
+	// They are not verified.
+	Receipts(ctx context.Context, chain string) iter.Seq2[*receipt.Receipt, error]
+}
+
+// A Chain is what [Store.Append] shows of a chain, and is of no use afterwards.
+// Lists are in chain order.
+type Chain interface {
+	// Head returns the last receipt, or nil if there is none yet.
+	Head() *receipt.Receipt
+	// Eval returns the task receipts for an eval id.
+	Eval(ctx context.Context, evalID string) ([]*receipt.Receipt, error)
+	// Run returns the task receipts of a run and, among them, its latest run receipt.
+	Run(ctx context.Context, runID string) ([]*receipt.Receipt, error)
+}
