@@ -35,10 +35,10 @@ func (f *signFlags) signOne(ctx context.Context, path, out, location string, ser
 	}
 	old := alreadyWritten(out, r)
 	r, anchorErr := anchor.Add(ctx, cmp.Or(old, r), services...)
-	switch {
-	case old == nil:
+	switch old {
+	case nil:
 		err = writeReceipt(out, r)
-	case old == r:
+	case r:
 		warn("%s already holds this claim, and is left as it is", out)
 	default:
 		err = atomicfile.Replace(out, r.Bytes(), 0o644)

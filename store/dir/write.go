@@ -26,7 +26,7 @@ func (s *Store) write(ctx context.Context, j *journal, receipts []*receipt.Recei
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = empty(scratch) }()
 	temp := func(i int) string { return filepath.Join(scratch, strconv.Itoa(i)) }
 
 	var lines []byte
@@ -66,7 +66,7 @@ func (s *Store) replace(ctx context.Context, j *journal, name string, r *receipt
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = empty(scratch) }()
 	temp := filepath.Join(scratch, "0")
 	if err := writeSynced(temp, os.O_EXCL, r.Bytes()); err != nil {
 		return err
@@ -77,10 +77,18 @@ func (s *Store) replace(ctx context.Context, j *journal, name string, r *receipt
 // scratch returns an empty folder that goes with the chain's lock, so that what a killed writer left is cleared.
 func (s *Store) scratch(j *journal) (string, error) {
 	path := s.index("tmp", j.key[:2])
-	if err := os.RemoveAll(path); err != nil {
+	if err := os.MkdirAll(path, 0o777); err != nil {
 		return "", err
 	}
-	return path, os.MkdirAll(path, 0o777)
+	return path, empty(path)
+}
+
+func empty(folder string) error {
+	files, err := names(folder)
+	for _, name := range files {
+		err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
+	}
+	return err
 }
 
 // publish changes the folder's entries, keeping the stamp true if it was.

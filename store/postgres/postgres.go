@@ -61,7 +61,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	}
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil { // which quotes the URL
-		return nil, errors.New("the PostgreSQL URL, or a file or PG* variable that it relies on, is not valid; the form is postgres://user:password@host:port/database?sslmode=...")
+		return nil, errors.New("the PostgreSQL URL, or a file or PG* variable that it relies on, is not valid; the form is postgres://user:password@host:port/database?sslmode=verify-full")
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 15 * time.Second

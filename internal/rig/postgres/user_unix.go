@@ -1,0 +1,33 @@
+//go:build unix
+
+package postgres
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/inspect-receipts/receipt/internal/rig"
+)
+
+// unprivileged says where the programs are and how to run them. PostgreSQL refuses
+// root, so root hands dir to nobody, with a copy of the installation in case nobody cannot reach it.
+func unprivileged(t testing.TB, bin, dir string) (string, *syscall.SysProcAttr) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		return bin, nil
+	}
+	nobody, err := user.Lookup("nobody")
+	must(t, err)
+	uid, _ := strconv.Atoi(nobody.Uid)
+	gid, _ := strconv.Atoi(nobody.Gid)
+	prefix := filepath.Dir(bin)
+	rig.Output(t, exec.Command("cp", "-RP", bin, filepath.Join(prefix, "lib"), filepath.Join(prefix, "share"), dir))
+	rig.Output(t, exec.Command("chown", "-Rh", fmt.Sprintf("%d:%d", uid, gid), dir))
+	return filepath.Join(dir, "bin"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+}
