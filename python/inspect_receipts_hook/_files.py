@@ -1,0 +1,48 @@
+"""Logs wherever they are, through Inspect's own file layer and so with its credentials."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+
+from inspect_ai._util.file import basename, copy_file, filesystem
+from inspect_ai.log import EvalSpec, read_eval_log
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location and not location.startswith("file://")
+
+
+def local_path(location: str) -> str:
+    return os.path.abspath(location.removeprefix("file://"))
+
+
+@contextlib.contextmanager
+def fetched(location: str) -> Iterator[str]:
+    """Yield a local path that holds the log."""
+    if not is_remote(location):
+        os.stat(local_path(location))  # a missing file raises the same wherever it is
+        yield local_path(location)
+        return
+    with tempfile.TemporaryDirectory(prefix="inspect-receipts-") as scratch:
+        path = os.path.join(scratch, basename(location.partition("?")[0]))
+        copy_file(location, path)
+        yield path
+
+
+def spec_of(location: str) -> EvalSpec:
+    return read_eval_log(location, header_only=True).eval
+
+
+def other_logs(folder: str, task_ids: Collection[str], known: Collection[str]) -> list[str]:
+    """List the logs of these tasks that are not among the known ones. A log's name holds its task id."""
+    skip = {basename(location) for location in known}
+    if is_remote(folder):
+        names = [basename(info.name) for info in filesystem(folder).ls(folder)]
+    else:
+        names = os.listdir(local_path(folder))  # far quicker, in a folder of thousands
+    return [
+        f"{folder.rstrip('/')}/{name}"
+        for name in sorted(names)
+        if name.endswith((".eval", ".json")) and name not in skip and any(id in name for id in task_ids)
+    ]
