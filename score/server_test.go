@@ -20,6 +20,11 @@ import (
 
 func listen() net.Listener { return receipttest.Must(net.Listen("tcp", "127.0.0.1:0")) }
 
+func listening(l net.Listener) bool {
+	conn, err := net.Dial("tcp", l.Addr().String())
+	return err == nil && conn.Close() == nil
+}
+
 // public is a loopback listener that claims to be on every address.
 type public struct{ net.Listener }
 
@@ -43,13 +48,11 @@ func TestShutdownFinishesRequests(t *testing.T) {
 	ctx, shutDown := context.WithCancel(t.Context())
 	l, served := listen(), make(chan error, 1)
 	h := service(score.Options{Scorer: score.ScorerFunc(func(context.Context, []byte, score.Rubric) (score.Assessment, error) {
-		for shutDown(); ; time.Sleep(5 * time.Millisecond) { // until the listener has closed
-			conn, err := net.Dial("tcp", l.Addr().String())
-			if err != nil {
-				return score.Assessment{Score: 87}, nil
-			}
-			conn.Close()
+		shutDown()
+		for listening(l) {
+			time.Sleep(5 * time.Millisecond)
 		}
+		return score.Assessment{Score: 87}, nil
 	})})
 	go func() { served <- h.Serve(ctx, l) }()
 	reply, err := http.Post("http://"+l.Addr().String()+"/v1/score", "application/json", strings.NewReader(anything))
