@@ -43,6 +43,7 @@ func readArchive(r io.ReaderAt, size int64, req request) (*contents, error) {
 	req.scorer = c.log.firstScorer()
 	c.samples = &sampleSet{request: req}
 	if c.samplesErr = a.readSamples(c.samples); c.samplesErr == nil && req.Audit && !req.NoSamples {
+		c.views.limit = 1<<20 + 256*len(c.samples.records)
 		c.samplesErr = a.readViews(&c.views)
 	}
 	return c, nil

@@ -21,6 +21,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/internal/cjson"
@@ -56,8 +57,8 @@ type Options struct {
 type Log struct {
 	receipt.EvalLog
 	stored storedTimes
-	// contradiction is what an audit found in the summaries or reductions.
-	contradiction error
+	// crossCheck is nil without Audit. It waits for the root to match, so that no stranger's samples set its work.
+	crossCheck func() error
 }
 
 // Read reads the log in a file. Its Location is the file's name, without the folder.
@@ -107,7 +108,8 @@ func ReadAt(ctx context.Context, r io.ReaderAt, size int64, opts Options) (*Log,
 		if err := c.views.readHeader(c.header); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrSamples, err)
 		}
-		c.log.contradiction = c.views.check(c.log, c.samples.records)
+		views, signed, records := c.views, c.log.EvalLog, c.samples.records
+		c.log.crossCheck = sync.OnceValue(func() error { return views.check(&signed, records) })
 	}
 	return c.log, ctx.Err()
 }

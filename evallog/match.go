@@ -30,11 +30,13 @@ func (l *Log) EvalIDs() []string { return slices.Compact([]string{l.EvalID, l.as
 // been read with its samples, and if it was read with Audit its summaries and
 // reductions must agree with them. Errors carry a [reason.Code].
 func (l *Log) Match(r *receipt.Receipt) error {
-	err := l.matchSigned(r)
-	if err == nil && r.Samples != nil && l.contradiction != nil {
-		return reason.SummaryMismatch.Errorf("%w", l.contradiction)
+	if err := l.matchSigned(r); err != nil || r.Samples == nil || l.crossCheck == nil {
+		return err
 	}
-	return err
+	if err := l.crossCheck(); err != nil {
+		return reason.SummaryMismatch.Errorf("%w", err)
+	}
+	return nil
 }
 
 func (l *Log) matchSigned(r *receipt.Receipt) error {

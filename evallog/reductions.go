@@ -30,7 +30,7 @@ func (v *views) readReductions(s *cjson.Stream) error {
 		*into = strings.Clone(v.Text())
 		return err
 	}
-	return items(s, func() error {
+	return v.items(s, func() error {
 		var r reduction
 		err := s.Members(func(key string) error {
 			switch key {
@@ -40,7 +40,7 @@ func (v *views) readReductions(s *cjson.Stream) error {
 				return name(&r.reducer)
 			case "samples":
 				r.entries = nil
-				return items(s, func() error {
+				return v.items(s, func() error {
 					entry, _, err := s.Object(maxSample)
 					id := entry.Get("sample_id")
 					if id.IsString() {
@@ -76,11 +76,18 @@ type epochScore struct {
 // maxReadings bounds the combinations of those values that are tried for one sample.
 const maxReadings = 64
 
-func checkReductions(reductions []reduction, log *Log, records []record) error {
+func checkReductions(reductions []reduction, log *receipt.EvalLog, records []record) error {
 	if len(reductions) == 0 {
 		return nil
 	}
-	held := map[string]map[string][]epochScore{} // by scorer, then id
+	complete := log.Status == "success" // other runs may not have logged all that they counted
+	scorers := map[string]*scorerView{}
+	view := func(name string) *scorerView {
+		if scorers[name] == nil {
+			scorers[name] = &scorerView{held: map[string][]epochScore{}}
+		}
+		return scorers[name]
+	}
 	for _, r := range records {
 		for _, s := range r.scores {
 			e := epochScore{values: []cjson.Object{components(s.value)}, optional: r.doubtful || s.history != nil}
@@ -89,40 +96,48 @@ func checkReductions(reductions []reduction, log *Log, records []record) error {
 					e.values = append(e.values, components(v))
 				}
 			}
-			if held[s.scorer] == nil {
-				held[s.scorer] = map[string][]epochScore{}
+			v := view(s.scorer)
+			if v.held[r.id] = append(v.held[r.id], e); complete && !e.optional {
+				v.counted = append(v.counted, r.id)
 			}
-			held[s.scorer][r.id] = append(held[s.scorer][r.id], e)
 		}
 	}
-	signed := map[string][]receipt.Score{}
 	if log.Results != nil {
 		for _, s := range log.Results.Scores {
-			signed[s.Scorer] = append(signed[s.Scorer], s)
+			view(s.Scorer).signed = append(view(s.Scorer).signed, s)
 		}
 	}
 	for _, r := range reductions {
-		if err := r.check(held[r.scorer], signed[r.scorer], log.Status == "success"); err != nil {
+		if err := r.check(view(r.scorer), complete); err != nil {
 			return fmt.Errorf("for %q %w", text.Short(r.scorer), err)
 		}
 	}
 	return nil
 }
 
-// check takes the samples' scores by id. Only a run that succeeded is sure to have logged all that it counted.
-func (r *reduction) check(held map[string][]epochScore, signed []receipt.Score, complete bool) error {
+// A scorerView is what the signed parts of a log say for one scorer.
+type scorerView struct {
+	held    map[string][]epochScore // by sample id
+	counted []string                // the ids that every reduction must list
+	signed  []receipt.Score
+}
+
+func (r *reduction) check(scorer *scorerView, complete bool) error {
 	var results []receipt.Score
-	for _, s := range signed {
+	for _, s := range scorer.signed {
 		if s.Reducer == nil && r.reducer == "" || s.Reducer != nil && *s.Reducer == r.reducer {
 			results = append(results, s)
 		}
 	}
-	if signed != nil && results == nil {
+	if scorer.signed != nil && results == nil && r.entries != nil {
 		return fmt.Errorf("name the reducer %q, which the results do not", text.Short(r.reducer))
 	}
 	rule, columns, listed := reducerNamed(r.reducer), map[string]*column{}, map[string]bool{}
 	for _, entry := range r.entries {
-		epochs := held[entry.id]
+		if listed[entry.id] {
+			return fmt.Errorf("list sample %q twice", text.Short(entry.id))
+		}
+		epochs := scorer.held[entry.id]
 		if listed[entry.id] = true; epochs == nil && complete {
 			return fmt.Errorf("show %s for sample %q, which holds no such score", text.Short(entry.value), text.Short(entry.id))
 		} else if epochs == nil || rule == nil {
@@ -132,12 +147,10 @@ func (r *reduction) check(held map[string][]epochScore, signed []receipt.Score, 
 			return err
 		}
 	}
-	var problems []string
-	for id, epochs := range held {
-		if complete && !listed[id] && slices.ContainsFunc(epochs, func(e epochScore) bool { return !e.optional }) {
-			problems = append(problems, fmt.Sprintf("leave out sample %q", text.Short(id)))
-		}
+	if i := slices.IndexFunc(scorer.counted, func(id string) bool { return !listed[id] }); i >= 0 {
+		return fmt.Errorf("leave out sample %q", text.Short(scorer.counted[i]))
 	}
+	var problems []string
 	for key, c := range columns {
 		if c.doubt != nil && (r.reducer == "" || c.inconsistent || c.refutedBy(results, key)) {
 			problems = append(problems, c.doubt.Error())
@@ -167,10 +180,14 @@ func (e reduced) check(rule *reducer, epochs []epochScore, columns map[string]*c
 		}
 		c, value := columns[m.Key], plainScore(m.Value)
 		all := readings(epochs, m.Key)
-		best, derived := undecided, 0.0
+		best, usual := undecided, []float64{}
 		for i, values := range all {
-			if fit, want := rule.judge(values, value); i == 0 || fit < best {
-				best, derived = fit, want
+			fit, want := rule.judge(values, value)
+			if i == 0 || fit < best {
+				best = fit
+			}
+			if fit == unusual {
+				usual = append(usual, want)
 			}
 		}
 		switch best {
@@ -180,10 +197,10 @@ func (e reduced) check(rule *reducer, epochs []epochScore, columns map[string]*c
 			if c.doubt == nil {
 				c.doubt = wrong()
 			}
+			c.add(all, value, usual)
 		default:
-			derived, _ = toFloat(value)
+			c.add(all, value, nil)
 		}
-		c.add(all, value, derived)
 	}
 	return nil
 }
@@ -233,10 +250,19 @@ type column struct {
 	seen           map[string]float64 // what each set of values was reduced to
 	inconsistent   bool               // two equal sets were reduced differently
 	shown, derived []float64
+	shifts         []float64 // what other readings of an edited sample would add to the derived sum
 }
 
-func (c *column) add(readings [][]cjson.Value, value cjson.Value, derived float64) {
+// add takes, for an unusual value, the usual result of each reading.
+func (c *column) add(readings [][]cjson.Value, value cjson.Value, usual []float64) {
 	shown, _ := toFloat(value)
+	derived := shown
+	for i, want := range usual {
+		if i == 0 {
+			derived = want
+		}
+		c.shifts = append(c.shifts, want-derived)
+	}
 	if !math.IsNaN(shown) {
 		c.shown = append(c.shown, shown)
 	}
@@ -252,10 +278,12 @@ func (c *column) add(readings [][]cjson.Value, value cjson.Value, derived float6
 
 // refutedBy reports whether a signed average is that of the derived values and not of those shown.
 func (c *column) refutedBy(results []receipt.Score, key string) bool {
+	shown, derived := mean(c.shown), mean(c.derived)
 	for _, s := range results {
 		for _, name := range []string{"accuracy", "mean"} {
-			if metric, ok := s.Metrics[name]; ok && (key == "" || key == "."+s.Name) &&
-				near(metric.Float64(), mean(c.derived)) && !near(metric.Float64(), mean(c.shown)) {
+			metric, ok := s.Metrics[name]
+			fits := func(shift float64) bool { return near(metric.Float64(), derived+shift/float64(len(c.derived))) }
+			if ok && (key == "" || key == "."+s.Name) && !near(metric.Float64(), shown) && (fits(0) || slices.ContainsFunc(c.shifts, fits)) {
 				return true
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/internal/cjson"
 	"github.com/inspect-receipts/receipt/internal/text"
 )
@@ -18,6 +19,8 @@ type views struct {
 	summaries  map[sampleKey][]heldScore
 	listsAll   bool // summaries is the final list, not the journal of a run in progress
 	reductions []reduction
+	// A small archive can hold endless entries, so there they have a limit.
+	count, limit int
 }
 
 // A heldScore is a score's value, copied out of the log.
@@ -42,18 +45,23 @@ func holdScores(scores cjson.Object) []heldScore {
 }
 
 // items walks a list, for which null may stand.
-func items(s *cjson.Stream, item func() error) error {
+func (v *views) items(s *cjson.Stream, item func() error) error {
 	if c, err := s.Peek(); err != nil || c == 'n' {
 		return s.Skip(maxSample)
 	}
-	return s.Items(item)
+	return s.Items(func() error {
+		if v.count++; v.limit > 0 && v.count > v.limit {
+			return errors.New("it lists far more scores than the log has samples")
+		}
+		return item()
+	})
 }
 
 func (v *views) readSummaries(s *cjson.Stream) error {
 	if v.summaries == nil {
 		v.summaries = map[sampleKey][]heldScore{}
 	}
-	return items(s, func() error {
+	return v.items(s, func() error {
 		summary, _, err := s.Object(maxSample)
 		if err != nil {
 			return err
@@ -65,7 +73,7 @@ func (v *views) readSummaries(s *cjson.Stream) error {
 }
 
 // check describes the first place where a view shows what the samples do not hold.
-func (v *views) check(log *Log, records []record) error {
+func (v *views) check(log *receipt.EvalLog, records []record) error {
 	for _, r := range records {
 		if r.misfiled != "" {
 			return fmt.Errorf("%s holds %v: %w", text.Short(r.misfiled), r.sampleKey, errMisfiled)
