@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/inspect-receipts/receipt/evallog"
 	"github.com/inspect-receipts/receipt/internal/cjson"
 	"github.com/inspect-receipts/receipt/internal/did"
+	"github.com/inspect-receipts/receipt/score"
 	"github.com/inspect-receipts/receipt/signer"
 )
 
@@ -34,6 +36,7 @@ func (Native) Ask(ctx context.Context, r *Request) (Reply, error) {
 		"project":      project,
 		"commit":       commit,
 		"sign":         sign,
+		"sign-score":   signScore,
 		"locate":       locate,
 		"verify":       verify,
 		"verify-set":   verifySet,
@@ -87,11 +90,36 @@ func locate(_ context.Context, r *Request) (Reply, error) {
 	return Reply{"url": url}, err
 }
 
-// sign goes through an Issuer, which takes values and no body, so the body is first read as a receipt.
-func sign(ctx context.Context, r *Request) (Reply, error) {
+func keyOf(r *Request) (*signer.Key, error) {
 	seed, err := hex.DecodeString(r.Seed)
 	if err != nil || len(seed) != 32 {
 		return nil, errors.New("the seed is not 32 bytes of hex")
+	}
+	return signer.FromSeed([32]byte(seed)), nil
+}
+
+func signScore(ctx context.Context, r *Request) (Reply, error) {
+	var claim score.Receipt
+	key, err := keyOf(r)
+	if err = errors.Join(err, json.Unmarshal(r.JSON, &claim)); err != nil {
+		return nil, err
+	}
+	at, err := time.Parse(time.RFC3339, claim.Timestamp)
+	if err != nil {
+		return nil, err
+	}
+	signed, err := score.Issue(ctx, key, bytes.NewReader(r.Content), score.Claim{Score: claim.Score, RubricVersion: claim.RubricVersion, ID: claim.ID, Time: at})
+	if err != nil {
+		return nil, err
+	}
+	return Reply{"bytes": signed.SignedBytes(), "sig": signed.Signature}, nil
+}
+
+// sign goes through an Issuer, which takes values and no body, so the body is first read as a receipt.
+func sign(ctx context.Context, r *Request) (Reply, error) {
+	key, err := keyOf(r)
+	if err != nil {
+		return nil, err
 	}
 	members, err := cjson.CanonicalObject(string(r.JSON))
 	if err != nil {
@@ -102,7 +130,7 @@ func sign(ctx context.Context, r *Request) (Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	issuer, err := receipt.NewIssuer(signer.FromSeed([32]byte(seed)), receipt.Options{
+	issuer, err := receipt.NewIssuer(key, receipt.Options{
 		MaxBody: r.MaxBody, Now: func() time.Time { return body.IssuedAt },
 	})
 	if err != nil {

@@ -3,6 +3,8 @@ package conformance
 import (
 	"bytes"
 	"context"
+	"crypto"
+	"crypto/x509"
 	"errors"
 	"io"
 	"maps"
@@ -11,6 +13,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/inspect-receipts/receipt/anchor/rekor"
+	"github.com/inspect-receipts/receipt/anchor/rfc3161"
 	"github.com/inspect-receipts/receipt/didweb"
 	"github.com/inspect-receipts/receipt/evallog"
 	"github.com/inspect-receipts/receipt/internal/did"
@@ -57,6 +61,22 @@ func newVerifier(r *Request) (v *verifier.Verifier, err error) {
 	if opts.Trust, err = trusted(r); err != nil {
 		return nil, err
 	}
+	// Both checkers are there even with nothing trusted, so that a corrupt anchor is always found.
+	var roots []*x509.Certificate
+	var keys []crypto.PublicKey
+	for _, file := range r.TSARoots {
+		more, refusal := rfc3161.ParseRoots(file)
+		roots, err = append(roots, more...), errors.Join(err, refusal)
+	}
+	for _, file := range r.RekorKeys {
+		more, refusal := rekor.ParseKeys(file)
+		keys, err = append(keys, more...), errors.Join(err, refusal)
+	}
+	logs, refusal := rekor.NewChecker(keys...)
+	if err = errors.Join(err, refusal); err != nil {
+		return nil, err
+	}
+	opts.Anchors = []verifier.AnchorChecker{rfc3161.NewChecker(roots...), logs}
 	return verifier.New(opts)
 }
 
@@ -70,18 +90,21 @@ func verify(ctx context.Context, r *Request) (Reply, error) {
 		return nil, err
 	}
 	result := v.Verify(ctx, r.Receipt)
-	if result.Err == nil && r.Log != nil {
-		hasRoot := result.Receipt.Samples != nil
-		log, err := readLog(ctx, r, evallog.Options{NoSamples: !hasRoot, Audit: hasRoot})
-		if err != nil {
-			return nil, err
-		} else if err = log.Match(result.Receipt); err != nil {
-			return verdict(verifier.VerdictOf(err), err), nil
-		}
+	if err = result.Err; err == nil && r.Proof != nil {
+		_, err = evallog.CheckProof(result.Receipt, r.Proof)
 	}
-	reply := verdict(result.Verdict, result.Err)
-	reply["signer"] = result.Key.ID
-	return reply, nil
+	if err == nil && r.Log != nil {
+		hasRoot := result.Receipt.Samples != nil
+		log, refusal := readLog(ctx, r, evallog.Options{NoSamples: !hasRoot, Audit: hasRoot})
+		if refusal != nil {
+			return nil, refusal
+		}
+		err = log.Match(result.Receipt)
+	}
+	if err != nil {
+		return verdict(verifier.VerdictOf(err), err), nil
+	}
+	return Reply{"verdict": result.Verdict, "signer": result.Key.ID}, nil
 }
 
 func verifySet(ctx context.Context, r *Request) (Reply, error) {

@@ -82,6 +82,8 @@ func chainsGroup(g *group) {
 
 	g.under("CHAIN-4")
 	g.set("key-rotated", valid, documents(rotatedDocument), link("run-1", []key{lab, rotated}, a, b, run(a, b))...)
+	g.set("first-key-has-two-issuers", valid, documents(document(partnerDID, lab.method(partnerDID+"#shared")), rotatedDocument),
+		link("run-1", []key{lab, rotated}, a, run(a))...)
 	g.set("two-issuers-two-chains", valid, trusting(lab, partner), append(link("run-2", []key{partner}, run()), c...)...)
 	g.set("two-issuers", invalid("chain_issuers"), trusting(lab, partner), link("run-1", []key{lab, partner}, a, b, run(a, b))...)
 	g.set("stranger-closes-the-chain", untrusted("unknown_key"), plain, link("run-1", []key{lab, stranger}, a, run(a))...)

@@ -50,7 +50,10 @@ func generate() []byte {
 		{"compact-signing", compactSigningGroup},
 		{"chains", chainsGroup},
 		{"logs", logsGroup},
+		{"samples", samplesGroup},
+		{"anchors", anchorsGroup},
 		{"score", scoreGroup},
+		{"score-signing", scoreSigningGroup},
 	} {
 		g.write(&group{name: g.name, out: json.NewEncoder(&out)})
 	}
@@ -68,10 +71,8 @@ type group struct {
 func (g *group) under(requirements string) { g.requirements = strings.Fields(requirements) }
 
 func (g *group) add(name string, r request, expect reply) {
-	if r.Op == "verify" || r.Op == "verify-set" {
-		if r.Now.IsZero() {
-			r.Now = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-		}
+	if (r.Op == "verify" || r.Op == "verify-set") && r.Now.IsZero() {
+		r.Now = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 	}
 	check(g.out.Encode(conformance.Vector{Name: g.name + "/" + name, Requirements: g.requirements, Request: r, Expect: expect}))
 }

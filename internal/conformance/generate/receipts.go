@@ -14,7 +14,7 @@ import (
 	"github.com/inspect-receipts/receipt/signer"
 )
 
-// A key is a test key's name, from which its seed follows.
+// A key is a test key's name, whose SHA-256 is its seed.
 type key string
 
 const (
@@ -24,7 +24,7 @@ const (
 	stranger key = "stranger"
 )
 
-func (k key) seed() [32]byte { return sha256.Sum256([]byte("conformance: " + k)) }
+func (k key) seed() [32]byte { return sha256.Sum256([]byte(k)) }
 
 func (k key) private() ed25519.PrivateKey {
 	seed := k.seed()

@@ -31,6 +31,10 @@ func scoreGroup(g *group) {
 	add("score-written-as-a-float", good.with("score", raw("87.0")), scored, ok)
 	add("unsigned-extra-member", good.with("breakdown", obj{"style": 40}), scored, ok)
 	add("receipt-in-utf-16", inUTF16(file(good), binary.LittleEndian), scored, ok)
+	add("whole-reply-of-the-service", obj{"score": 87, "breakdown": obj{}, "receipt": good}, scored, ok)
+	add("reply-that-shows-another-score", obj{"score": 99, "breakdown": obj{}, "receipt": good}, scored, malformed)
+	add("reply-without-a-receipt", obj{"score": 87, "receipt": nil}, scored, malformed)
+	add("february-30", signed("timestamp", "2025-02-30T03:04:05Z"), scored, malformed)
 	add("score-of-101", signed("score", 101), scored, malformed)
 	add("negative-score", signed("score", -1), scored, malformed)
 	add("fractional-score", signed("score", raw("87.5")), scored, malformed)
@@ -68,4 +72,23 @@ func scoreGroup(g *group) {
 	add("line-end-converted", good, "An answer.\r\n", checks(mismatch, false, true))
 	add("final-newline-dropped", good, "An answer.", checks(mismatch, false, true))
 	add("content-and-score-changed", good.with("score", 88), "Another answer.\n", checks(mismatch, false, false))
+}
+
+func scoreSigningGroup(g *group) {
+	add := func(name, content string, claim obj, expect reply) {
+		r := signRequest(lab, claim.with("content_hash", absent), 0)
+		r.Op, r.Content = "sign-score", []byte(content)
+		g.add(name, r, expect)
+	}
+	signs := func(name, content string, edits ...any) {
+		claim := scoreClaim.with("content_hash", digest([]byte(content))).with(edits...)
+		add(name, content, claim, reply{"bytes": jcs.bytes(claim), "sig": lab.signature(jcs.bytes(claim))})
+	}
+	g.under("SCORE-2 SCORE-3")
+	signs("plain", scored)
+	signs("exact-bytes", "\uFEFFcafe\u0301\r\n\xff", "score", 0)
+	signs("version-beyond-ascii", scored, "rubric_version", "r\u00e9v \"2\"\n\u2028\U0001F600", "score", 100)
+	g.under("SCORE-1")
+	add("score-of-101", scored, scoreClaim.with("score", 101), refused)
+	add("id-is-not-a-uuid", scored, scoreClaim.with("receipt_id", "receipt-1"), refused)
 }

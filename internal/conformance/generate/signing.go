@@ -118,9 +118,12 @@ func compactGroup(g *group) {
 	g.verify("value-in-jcs", compact(jcs, task(metrics, awkward, "schema", schema3), logPointer), valid)
 	g.verify("ids-altered", lessIDs.with("signature.detached", carried(idsPointer, []byte("[1,2]"))), mismatch)
 	g.verify("score-altered", lessLog.with("signature.detached", carried(logPointer, python.bytes(task(accuracy, half)["eval_log"]))), mismatch)
+	// The log's hash still holds here, so only the listed digest gives it away.
+	g.verify("value-is-not-the-one-listed", carrying(python, gap, idsPointer, []byte("[1]")).with("signature.detached", carried(idsPointer, ids)), mismatch)
 	g.verify("value-in-the-clear", lessIDs.with("signature.detached", obj{idsPointer: list{1, 2, 3}}), mismatch)
 	g.verify("value-is-not-base64", lessIDs.with("signature.detached", obj{idsPointer: "[1,2,3]"}), mismatch)
 	g.verify("value-is-not-canonical", carrying(python, gap, idsPointer, []byte("[1, 2, 3]")), mismatch)
+	g.verify("value-without-padding", lessIDs.with("signature.detached", obj{idsPointer: base64.RawStdEncoding.EncodeToString(ids)}), mismatch)
 	g.verify("value-is-not-json", carrying(python, gap, idsPointer, []byte("[1,2,")), malformed)
 
 	g.under("COMPACT-4")

@@ -138,6 +138,7 @@ func shapeCases(g *group) {
 	g.verify("upper-case-content-id", good.with("content_id", strings.ToUpper(good["content_id"].(string))), malformed)
 	g.verify("no-issued-at", lab.sign(task("issued_at", absent)), malformed)
 	g.verify("issued-at-is-a-date", lab.sign(task("issued_at", "2025-01-02")), malformed)
+	g.verify("issued-at-a-leap-second", lab.sign(task("issued_at", "2016-12-31T23:59:60Z")), malformed)
 	g.verify("prev-is-a-number", lab.sign(task("prev", 0)), malformed)
 	g.verify("eval-id-is-a-list", lab.sign(task("eval_id", list{})), malformed)
 	g.verify("eval-log-is-a-list", lab.sign(task("eval_log", list{})), malformed)
