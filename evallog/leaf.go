@@ -96,7 +96,7 @@ func sampleScores(sample cjson.Object, scorer string) (scores cjson.Object, unna
 	if old.IsNull() {
 		old = scores.Get(unnamedScorer)
 	}
-	if old.IsNull() {
+	if old == "" {
 		return scores, false, nil
 	}
 	return scores.With(unnamedScorer, "").With(scorer, old), true, nil

@@ -44,12 +44,10 @@ func setupOf(header cjson.Object) (cjson.Value, error) {
 		}
 		return v.Object()
 	}
-	spec := canonical(header.Get("eval").Object(), `config model_args model_base_url model_generate_config model_roles
+	stored := header.Get("eval").Object()
+	spec := canonical(stored, `config model_args model_base_url model_generate_config model_roles
 		sandbox scorers solver solver_args task_args`)
-	passed := canonical(cjson.Pairs(
-		"solver", argumentsPassed(header.Get("eval").Object(), "solver_args"),
-		"task", argumentsPassed(header.Get("eval").Object(), "task_args"),
-	), "solver task")
+	passed := canonical(cjson.Pairs("solver", argumentsPassed(stored, "solver_args"), "task", argumentsPassed(stored, "task_args")), "solver task")
 	rest := canonical(header, "config_updates plan")
 	plan := rest.Get("plan").Object()
 

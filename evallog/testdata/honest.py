@@ -55,7 +55,10 @@ def counted(output):
 
 def agent_replies():
     while True:
-        arguments = {"path": IMAGE, "more": {"text": LONG, "ref": "attachment://none", "n": [1.0, None, 1e300, NAN]}}
+        arguments = {
+            "path": IMAGE,
+            "more": {"text": LONG, "ref": "attachment://none", "n": [1.0, None, 1e300, NAN]},
+        }
         parts = [
             ContentReasoning(reasoning=LONG, summary="briefly", redacted=True),
             ContentText(text="tc://literal"),
@@ -69,7 +72,9 @@ def agent_replies():
             output = ModelOutput.from_content("mockllm/model", "")
             output.choices[0].message = message
             yield counted(output)
-        yield counted(ModelOutput.from_content("mockllm/model", [ContentText(text=LONG), ContentText(text="4")]))
+        yield counted(
+            ModelOutput.from_content("mockllm/model", [ContentText(text=LONG), ContentText(text="4")])
+        )
 
 
 @tool
@@ -142,7 +147,11 @@ def agent(level=1.0, nothing=None, odd=NAN, answer_key="kept"):
     ]
     return Task(
         dataset=[
-            Sample([ChatMessageUser(content=media), ChatMessageUser(content=IMAGE)], target=["4", "four"], id="a/1"),
+            Sample(
+                [ChatMessageUser(content=media), ChatMessageUser(content=IMAGE)],
+                target=["4", "four"],
+                id="a/1",
+            ),
             Sample("attachment://in a string", choices=["3", "4"], target="4", id=7, metadata={"odd": NAN}),
         ],
         solver=[system_message("Be brief."), use_tools(look()), generate()],
@@ -206,7 +215,15 @@ def run_agent(log_format):
     model = get_model("mockllm/model", custom_outputs=agent_replies(), **secrets)
     roles = {"grader": get_model("mockllm/model", config=GenerateConfig(seed=1), **secrets)}
     os.environ["INSPECT_CACHE_DIR"] = tempfile.mkdtemp(dir=".")
-    run("agent", agent(level=2.0), log_format, model, model_roles=roles, max_samples=1, approval=str(Path("approve.yaml")))
+    run(
+        "agent",
+        agent(level=2.0),
+        log_format,
+        model,
+        model_roles=roles,
+        max_samples=1,
+        approval=str(Path("approve.yaml")),
+    )
 
 
 def run_reducers():
@@ -217,7 +234,11 @@ def run_reducers():
     parts = [[{"a": "C", "b": 1}, {"a": "I", "b": NAN}, {"a": "P", "b": 3}], [{"a": "I", "b": 0}] * 3]
     lists = [[[1, "C"], [0, "I"], [1, "I"]]]
     count = scorers.metric(name="count")(lambda: lambda scores: len(scores))()
-    kinds = [table("odd", odd, [count]), table("parts", parts, {"*": [accuracy()]}), table("lists", lists, [count])]
+    kinds = [
+        table("odd", odd, [count]),
+        table("parts", parts, {"*": [accuracy()]}),
+        table("lists", lists, [count]),
+    ]
     run("reducers", graded(every, [table("grade", GRADES), *kinds]))
     run("default-reducer", graded(None, [table("grade", GRADES), *kinds]), "json")
     backwards = value_to_float(correct="I", incorrect="C")
@@ -254,7 +275,9 @@ def run_edits():
     other = [row[::-1] for row in GRADES[::-1]] + [["P"] * 3]
     for action in ("append", "overwrite"):
         for name in ("grade", "second"):
-            rescore = functools.partial(inspect_ai.score, scorers=table(name, other), action=action, display="none")
+            rescore = functools.partial(
+                inspect_ai.score, scorers=table(name, other), action=action, display="none"
+            )
             rewrite(f"plain-{action}-{name}", base, rescore)
             reducer = "median" if action == "overwrite" else None
             rewrite(f"named-{action}-{name}", named, functools.partial(rescore, epochs_reducer=reducer))
