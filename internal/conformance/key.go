@@ -17,7 +17,7 @@ import (
 // label marks all that a user's key signs here as a test. None of it leaves the process.
 const label = "conformance-test"
 
-// largestTried stands in for the limit of a key that declares none.
+// largestTried stands in for a limit that is larger, or that the key does not declare.
 const largestTried = 1 << 20
 
 // A keyTest has one key issue receipts, and verifies them.
@@ -58,14 +58,14 @@ func (r *Report) CheckKey(ctx context.Context, key *signer.Key) error {
 	record("run-of-10-tasks", "COMPACT-1", func() error { return k.run(ctx, 10) })
 
 	limit := key.MaxMessageSize()
-	if limit == 0 {
+	if limit == 0 || limit > largestTried {
 		limit = largestTried
 	}
 	for size := 2048; size < limit; size *= 2 {
 		record(fmt.Sprintf("%d-signed-bytes", size), "SIGN-2", func() error { return k.sized(ctx, size) })
 	}
 	record(fmt.Sprintf("%d-signed-bytes", limit), "SIGN-2", func() error { return k.sized(ctx, limit) })
-	if key.MaxMessageSize() > 0 {
+	if key.MaxMessageSize() == limit {
 		record("one-byte-over-the-limit", "COMPACT-1", func() error { return k.sized(ctx, limit+1) })
 	}
 	return ctx.Err()

@@ -18,6 +18,7 @@ func TestCheckKey(t *testing.T) {
 	}{
 		"no limit":                   {0, 1 << 30, ""},
 		"the limit that it declares": {4096, 4096, ""},
+		"a vast limit":               {1 << 30, 1 << 30, ""},
 		"a small HSM":                {2000, 2000, ""},
 		"one byte less than it says": {4096, 4095, "key/4096-signed-bytes"},
 		"a limit that it hides":      {0, 1 << 19, "key/1048576-signed-bytes"},
@@ -41,7 +42,7 @@ func TestCheckKey(t *testing.T) {
 			if report.OK() != (c.fails == "") || c.fails != "" && !slices.Contains(failures(&report), c.fails) {
 				t.Errorf("want %q to fail:\n%s", c.fails, table(&report))
 			}
-			if calls > 16 || c.real == 0 && calls > 3 || c.real > 0 && c.declared > 0 && longest != c.declared {
+			if calls > 16 || c.real == 0 && calls > 3 || c.real > 0 && c.declared > 0 && longest != min(c.declared, 1<<20) {
 				t.Errorf("%d signatures, the longest of %d bytes", calls, longest)
 			}
 		})

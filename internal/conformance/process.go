@@ -132,7 +132,8 @@ func (a *Adapter) stop(grace time.Duration) string {
 	_ = a.stdin.Close()
 	defer a.kill()
 	defer time.AfterFunc(grace, a.kill).Stop()
-	_ = cmd.Wait() // the state below says it all
+	_ = cmd.Wait()   // the state below says it all
+	_ = cmd.Cancel() // for whatever it left running
 	return cmd.ProcessState.String()
 }
 

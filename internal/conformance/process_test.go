@@ -72,7 +72,7 @@ func TestNoGreeting(t *testing.T) {
 func TestAnAdapterThatNeverReadsIsGivenUpOnAndLeavesNothingRunning(t *testing.T) {
 	t.Parallel()
 	beats := filepath.Join(t.TempDir(), "beats")
-	script := greet + fmt.Sprintf(`(while :; do echo >>'%s'; sleep 0.05; done) & wait`, beats)
+	script := greet + fmt.Sprintf(`(while :; do echo >>'%s'; sleep 0.05; done) &`, beats)
 	report := runScript(t, script, time.Second, refusals("a", "b", "c", "d", "e"))
 	if len(failures(report)) != 5 || strings.Count(table(report), "not run, after 3 timeouts") != 2 {
 		t.Error(table(report))

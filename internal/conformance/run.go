@@ -96,7 +96,7 @@ func Run(ctx context.Context, vectors []Vector, impl Implementation, opts Option
 
 func (r *Report) readKnown(list string, vectors []Vector) map[string]bool {
 	known := map[string]bool{}
-	for line := range strings.Lines(list) {
+	for line := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		name, _, _ := strings.Cut(line, "#")
 		if name = strings.TrimSpace(name); name == "" {
 			continue

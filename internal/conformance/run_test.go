@@ -82,7 +82,7 @@ func TestRun(t *testing.T) {
 	noReasons := declaring("compact")
 	noReasons.Reasons = false
 	unsigned := twisted{declaring("score-signing"), setting("sig", "00")}
-	const signing = "score-signing/plain # why\r\n\r\n# a comment\r\nscore-signing/exact-bytes\r\n  score-signing/version-beyond-ascii"
+	const signing = "score-signing/plain # why\r\n\r\n# a comment\rscore-signing/exact-bytes\r\n  score-signing/version-beyond-ascii"
 
 	for name, c := range map[string]struct {
 		impl twisted
