@@ -57,18 +57,7 @@ func openArchive(r io.ReaderAt, size int64) (*archive, error) {
 		return nil, err
 	}
 	z.RegisterDecompressor(methodZstd, zstdReader)
-	left := uint64(size)
-	for _, f := range z.File {
-		if f.CompressedSize64 > left {
-			return nil, errors.New("the archive is damaged: its members overlap or run past its end")
-		}
-		left -= f.CompressedSize64
-		// Python ends a name there, and would take this member for another.
-		if strings.Contains(f.Name, "\x00") {
-			return nil, fmt.Errorf("the member name %q has a NUL in it", text.Short(f.Name))
-		}
-	}
-	return &archive{files: z.File, size: size}, nil
+	return &archive{files: z.File, size: size}, checkDirectory(r, size, z.File)
 }
 
 // afford is asked before members are read, so that a small archive cannot demand endless work.

@@ -54,6 +54,7 @@ func TestEveryContainerGivesOneLog(t *testing.T) {
 		"zstd":             archive(zstandard, members()),
 		"two frames":       archive(twoFrames, members()),
 		"replaced members": archive(zstandard, append(stale, members()...)),
+		"final newline":    append(archive(zstandard, members()), '\n'),
 		"members reversed": archive(zstandard, backwards),
 		"BOM in a member":  archive(stored, members(member{"header.json", "\uFEFF" + header})),
 		"samples reversed": document(second, first),
@@ -134,6 +135,9 @@ func TestRefusals(t *testing.T) {
 	overlapping := func(h *zip.FileHeader, data []byte) []byte { h.CompressedSize64 = 600; return data }
 	bzip2 := func(h *zip.FileHeader, data []byte) []byte { h.Method = 12; return data }
 	whole := archive(zstandard, members())
+	// Inspect would stop before the last entry, and take the earlier header.
+	understated := archive(stored, append([]member{{"header.json", edit(header, "0.5", "1")}}, members()[0]))
+	understated[len(understated)-10] /= 2
 	deep := strings.Repeat("[", 1000) + strings.Repeat("]", 1000)
 	references := `"attachments":{"a":"` + strings.Repeat("x", 50_000) + `"},"messages":[` + strings.Repeat(`{"content":"attachment://a"},`, 999) + `{}],"input"`
 
@@ -155,6 +159,8 @@ func TestRefusals(t *testing.T) {
 		{"later version", []byte(edit(header, `"version":2`, `"version":3`)), "version 3", nil},
 		{"bzip2", archive(bzip2, members()), "method 12", nil},
 		{"overlap", archive(overlapping, members()), "overlap", nil},
+		{"directory longer than stated", understated, "its directory", nil},
+		{"archive behind another", append(archive(stored, nil), whole...), "its directory", nil},
 		{"NUL", archive(stored, members(member{"header.json\x00", header})), "NUL", nil},
 		{"huge header", archive(sized("header", 256<<20+1), members()), "limit of 256 MiB", nil},
 		{"deep header", []byte(edit(header, `"config":{}`, `"config":{"x":`+deep+`}`)), "deeper than 1,000", nil},
