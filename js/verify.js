@@ -56,12 +56,12 @@ const isOptionalString = (v) => v == null || typeof v === "string";
 /** @type {(v: unknown) => unknown} */
 const asDouble = (v) => (v instanceof Integer ? Number(v.digits) : v);
 
-/** @type {(decode: () => string) => string} Turns a library's complaint into a refusal. */
-function orRefuse(decode) {
+/** @type {<T>(attempt: () => T, reason?: string) => T} Turns any complaint into a refusal. */
+function orRefuse(attempt, reason = "malformed") {
   try {
-    return decode();
+    return attempt();
   } catch {
-    throw new Refusal("malformed");
+    throw new Refusal(reason);
   }
 }
 
@@ -219,13 +219,15 @@ export function pinned(...keys) {
   return { entries };
 }
 
-/** @type {(method: Members) => string | undefined} DID-2 */
-function keyOf({ type, publicKeyJwk: jwk, publicKeyMultibase, publicKeyBase58 }) {
-  if (isObject(jwk) && jwk.kty === "OKP" && jwk.crv === "Ed25519" && matches(jwk.x, /^[\w-]{43}=?$/)) {
-    need(!("d" in jwk), "malformed"); // a published private key signs for anyone
-    return Buffer.from(jwk.x, "base64url").toString("hex");
+/** @type {(method: Members) => string | undefined} DID-2. Gives "" for an unfit key, and nothing for another kind. */
+function keyOf({ type, publicKeyJwk: jwk, publicKeyMultibase: multi, publicKeyBase58: base58 }) {
+  let key = fromMultibase(multi);
+  if (isObject(jwk) && jwk.kty === "OKP" && jwk.crv === "Ed25519") {
+    key = matches(jwk.x, /^[\w-]{43}=?$/) && !("d" in jwk) ? Buffer.from(jwk.x, "base64url").toString("hex") : "";
+  } else if (matches(type, /^Ed25519VerificationKey/) && !matches(key, KEY)) {
+    key = matches(multi, /^z/) ? fromBase58(multi.slice(1)) : base58 === undefined ? undefined : fromBase58(base58);
   }
-  return fromMultibase(publicKeyMultibase) ?? (matches(type, /^Ed25519VerificationKey/) ? fromBase58(publicKeyBase58) : "");
+  return key && (isSound(key) ? key : "");
 }
 
 /** @type {(file: Uint8Array) => Issuer} Trusts the signing keys of a DID document: DID-1 to DID-4. */
@@ -242,27 +244,24 @@ export function didDocument(file) {
   /** @type {(v: unknown) => string} The absolute id of a method, or of a reference to one. */
   const idOf = (v) => (isObject(v) ? idOf(v.id) : !matches(v, /./) ? "" : v.includes(":") ? v : `${did}#${v.replace(/^#/, "")}`);
 
-  const methods = listed("verificationMethod", "publicKey", "assertionMethod").filter(isObject);
+  const asserting = listed("assertionMethod"), general = listed("verificationMethod", "publicKey");
   const others = listed("authentication", "keyAgreement", "capabilityInvocation", "capabilityDelegation");
-  const asserts = new Set(listed("assertionMethod").map(idOf)), barred = new Set(others.map(idOf));
+  const asserts = new Set(asserting.map(idOf).filter(Boolean)), barred = new Set(others.map(idOf).filter(Boolean));
+  const methods = [...general, ...asserting, ...others].filter(isObject).map((m) => ({ m, id: idOf(m), key: keyOf(m) }));
+  /** @type {(m: Members, id: string) => boolean} DID-3 */
+  const maySign = (m, id) => asserting.includes(m) ||
+    (general.includes(m) ? asserts.has(id) || !barred.has(id) : asserts.has(id) && methods.filter((o) => o.id === id).length === 1);
 
-  /** @type {(member: string) => (id: string, key: string) => number} The earliest time given for an id or a key. */
-  const earliest = (member) => {
-    const times = new Map();
-    for (const method of [...methods, ...others].filter(isObject).filter((m) => m[member] != null)) {
-      const time = timeOf(method[member]) || 0;
-      for (const name of [idOf(method), keyOf(method)]) if (name) times.set(name, Math.min(time, times.get(name) ?? time));
-    }
-    return (id, key) => Math.min(times.get(id) ?? Infinity, times.get(key) ?? Infinity);
-  };
-  const revoked = earliest("revoked"), expires = earliest("expires");
-
-  const entries = methods.flatMap((method) => {
-    const id = idOf(method), key = keyOf(method);
-    if (!matches(key, KEY) || (barred.has(id) && !asserts.has(id))) return [];
-    const own = id.split("#")[0] === did ? id : `${did}#${multibase(key)}`;
-    return [{ id: own, key, revoked: revoked(id, key), expires: expires(id, key) }];
+  const entries = methods.flatMap(({ m, id, key }) => {
+    if (!key) return [];
+    const ids = new Set(methods.filter((o) => o.key === key && o.id).map((o) => o.id));
+    const related = methods.filter((o) => o.key === key || ids.has(o.id)).map((o) => o.m);
+    const [revoked, expires] = ["revoked", "expires"].map((member) => // DID-4
+      related.reduce((time, o) => (o[member] == null ? time : Math.min(time, timeOf(o[member]) || 0)), Infinity));
+    if (!maySign(m, id) && revoked === Infinity) return [];
+    return [{ id: id.split("#")[0] === did ? id : `${did}#${multibase(key)}`, key, revoked, expires }];
   });
+  need(entries.length || !methods.some(({ m, id, key }) => key === "" && maySign(m, id)), "malformed");
   return { did, entries };
 }
 
@@ -310,8 +309,9 @@ function putBack(body, signature, form) {
 
   const bytes = Buffer.from(base64, "base64");
   need(bytes.toString("base64") === base64 && digest(bytes) === digests[pointer], bad);
+  need(bytes[0] < 0x80, "malformed"); // only a file may have a byte order mark
   const value = parse(bytes);
-  need(canonical(value, form).equals(bytes), bad);
+  need(orRefuse(() => canonical(value, form), bad).equals(bytes), bad);
 
   const path = pointer.split("/").slice(1), last = path[path.length - 1];
   const parent = path.slice(0, -1).reduce((v, name) => (isObject(v) ? v[name] : null), /** @type {unknown} */ (body));

@@ -35,7 +35,8 @@ type KeyResolver interface {
 	// Returning more does no harm, and returning none means that the key is
 	// unknown. An error means that the lookup failed.
 	//
-	// Both arguments come from the receipt, so they must not decide whom to ask.
+	// A score receipt names no key, so for one both are empty and every key bears on it.
+	// Otherwise they come from the receipt, and must not decide whom to ask.
 	Resolve(ctx context.Context, kid string, claimed ed25519.PublicKey) ([]Key, error)
 }
 

@@ -82,7 +82,9 @@ func didGroup(g *group) {
 	g.verify("multibase-2020", good, byLab, spelled("Ed25519VerificationKey2020", "publicKeyMultibase", lab.multibase()))
 	g.verify("base58-2018", good, byLab, spelled("Ed25519VerificationKey2018", "publicKeyBase58", base58.Encode(lab.public())))
 	g.verify("after-a-key-of-another-kind", good, byLab, documents(document(labDID, partner.method("#x", "publicKeyJwk.crv", "X25519"), lab.method(labKID))))
+	g.verify("multibase-without-a-codec", good, byLab, spelled("Ed25519VerificationKey2020", "publicKeyMultibase", "z"+base58.Encode(lab.public())))
 	g.verify("beside-a-damaged-key", good, byLab, documents(rotatedDocument.with("verificationMethod.1.publicKeyJwk.x", "AAAA")))
+	g.verify("only-a-small-order-key", good, refused, labWith("publicKeyJwk.x", strings.Repeat("A", 43)))
 	g.verify("only-a-key-with-its-secret", good, refused, labWith("publicKeyJwk.d", strings.Repeat("A", 43)))
 	g.verify("same-bytes-on-another-curve", anonymous, unknown, documents(rotatedDocument.with("verificationMethod.0", x25519)))
 	g.verify("multibase-of-another-codec", anonymous, unknown, spelled("Multikey", "publicKeyMultibase", "z"+base58.Encode(append([]byte{0xec, 1}, lab.public()...))))
@@ -92,6 +94,7 @@ func didGroup(g *group) {
 	unlisted := rotatedDocument.with("assertionMethod.0", absent)
 	g.verify("key-in-no-relationship", good, byLab, documents(unlisted))
 	g.verify("key-with-two-purposes", good, byLab, documents(labDocument.with("authentication", list{labKID})))
+	g.verify("embedded-elsewhere-and-referred-to", good, byLab, documents(obj{"id": labDID, "authentication": list{lab.method("#one")}, "assertionMethod": list{labKID}}))
 	g.verify("method-without-an-id", anonymous, signedBy(labDID+"#"+lab.multibase()), documents(obj{"id": labDID, "assertionMethod": list{lab.method(labKID, "id", absent)}}))
 	g.verify("key-only-for-authentication", anonymous, unknown, documents(unlisted.with("authentication", list{labKID})))
 	g.verify("key-only-for-invocation-by-relative-id", anonymous, unknown, documents(unlisted.with("capabilityInvocation", list{"#one"})))
@@ -130,6 +133,8 @@ func endOfTrustCases(g *group, good obj) {
 	login := list{lab.method("#login", "revoked", past)}
 	g.verify("revoked-in-a-method-that-may-not-sign", good, revoked, documents(labDocument.with("authentication", login)))
 	g.verify("revoked-by-id-alone", good, revoked, documents(labDocument.with("publicKey", list{obj{"id": "#one", "revoked": past}})))
+	g.verify("revoked-login-key-that-is-pinned", lab.sign(task()), revoked,
+		request{Keys: trusting(lab).Keys, Documents: documents(obj{"id": labDID, "authentication": login}).Documents})
 	g.verify("revoked-from-a-later-date", good, revoked, labWith("revoked", "2030-01-01T00:00:00Z"))
 	g.verify("revoked-is-true", good, revoked, labWith("revoked", true))
 	g.verify("expired", good, expired, labWith("expires", past))

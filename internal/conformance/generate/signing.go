@@ -124,6 +124,8 @@ func compactGroup(g *group) {
 	g.verify("value-is-not-base64", lessIDs.with("signature.detached", obj{idsPointer: "[1,2,3]"}), mismatch)
 	g.verify("value-is-not-canonical", carrying(python, gap, idsPointer, []byte("[1, 2, 3]")), mismatch)
 	g.verify("value-without-padding", lessIDs.with("signature.detached", obj{idsPointer: base64.RawStdEncoding.EncodeToString(ids)}), mismatch)
+	g.verify("value-with-nan-in-jcs", compact(jcs, task(idsPath, raw("[NaN]"), "schema", schema3), idsPointer), mismatch)
+	g.verify("value-with-a-byte-order-mark", carrying(python, gap, idsPointer, []byte("\uFEFF[1,2,3]")), malformed)
 	g.verify("value-is-not-json", carrying(python, gap, idsPointer, []byte("[1,2,")), malformed)
 
 	g.under("COMPACT-4")
