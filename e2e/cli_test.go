@@ -184,3 +184,11 @@ func TestCLIHelp(t *testing.T) {
 		rig.Run(t, "", nil, "completion", shell).Want(t, 0, "inspect-receipts")
 	}
 }
+
+func TestCLIOpensWhatUsersSaved(t *testing.T) {
+	t.Parallel()
+	dir, own := rig.Fixture("saved"), []string{"INSPECT_RECEIPTS_KEY=lab.key"}
+	rig.Run(t, dir, own, "verify", "task.receipt.json", "compact-log.receipt.json", "--log", "../logs/arithmetic.eval").Want(t, 0, "summary, setup, samples")
+	rig.Run(t, dir, own, "verify", "task.receipt.json", "--proof", "sample-2.proof.json").Want(t, 0, "What is 3 + 1?")
+	rig.Run(t, dir, nil, "verify", "chain", "--trust", "lab.key.pub", "--log", "../logs").Want(t, 0)
+}
