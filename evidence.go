@@ -34,18 +34,16 @@ func (s *SetupDigest) value() cjson.Value {
 
 func parseEvidence(body cjson.Object) (samples *SampleRoot, setup *SetupDigest, err error) {
 	if v := body.Get("samples"); !v.IsNull() {
-		o := v.Object()
-		samples = &SampleRoot{Root: o.Get("root").Text()}
-		samples.Recipe, _ = o.Get("recipe").Int()
-		samples.Count, _ = o.Get("count").Int()
+		samples = &SampleRoot{Root: v.Get("root").Text()}
+		samples.Recipe, _ = v.Get("recipe").Int()
+		samples.Count, _ = v.Get("count").Int()
 		if samples.Recipe < 1 || samples.Count < 1 || !isDigest(samples.Root) {
 			return nil, nil, reason.Malformed.Errorf("samples must have a recipe, a count and a hex root")
 		}
 	}
 	if v := body.Get("setup"); !v.IsNull() {
-		o := v.Object()
-		setup = &SetupDigest{SHA256: o.Get("sha256").Text()}
-		if setup.Recipe, _ = o.Get("recipe").Int(); setup.Recipe < 1 || !isDigest(setup.SHA256) {
+		setup = &SetupDigest{SHA256: v.Get("sha256").Text()}
+		if setup.Recipe, _ = v.Get("recipe").Int(); setup.Recipe < 1 || !isDigest(setup.SHA256) {
 			return nil, nil, reason.Malformed.Errorf("setup must have a recipe and a hex sha256")
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // key of their own, so this is no reason to believe it; the verifier package
 // also checks whose key it is. Errors carry a [reason.Code].
 func (r *Receipt) CheckIntegrity() error {
-	buf := r.spell(make([]byte, 0, r.body.Size()), r.body.With("content_id", ""))
+	content := append(make(cjson.Object, 0, usualMembers), r.body...).Set("content_id", "")
+	buf := r.spell(make([]byte, 0, cjson.Scratch), content)
 	if !isHex(r.ContentID, sha256.Sum256(buf)) {
 		return reason.ContentIDMismatch.Errorf("the content does not hash to content_id, so it changed after it was issued%s", r.rewriteHint())
 	}

@@ -175,7 +175,7 @@ func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content ...cjs
 		return nil, err
 	}
 	buf := body.Append(make([]byte, 0, body.Size()+contentIDSize))
-	body = body.With("content_id", cjson.Quote(hexOf(sha256.Sum256(buf))))
+	body = body.Set("content_id", cjson.Quote(hexOf(sha256.Sum256(buf))))
 
 	envelope := i.envelope.With("detached", detached)
 	if i.key != nil {
@@ -183,7 +183,7 @@ func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content ...cjs
 		if err != nil {
 			return nil, err
 		}
-		envelope = envelope.With("sig", cjson.Quote(hex.EncodeToString(sig)))
+		envelope = envelope.Set("sig", cjson.Quote(hex.EncodeToString(sig)))
 	}
 	return assemble(body, envelope)
 }
@@ -191,10 +191,9 @@ func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content ...cjs
 // assemble writes a receipt's file and reads its members as a verifier would,
 // so that nothing is issued that would be refused.
 func assemble(body, envelope cjson.Object) (*Receipt, error) {
-	doc := body.With("signature", envelope.Value())
-	file := cjson.Indent(doc.Value(), MaxSize)
+	file := append(make(cjson.Object, 0, usualMembers), body...).Set("signature", envelope.Value()).Indent(MaxSize)
 	if file == nil {
 		return nil, reason.TooLarge.Errorf("the receipt would be %w", &text.TooLargeError{Limit: MaxSize})
 	}
-	return fromDocument(doc, file)
+	return fromMembers(body, envelope, file)
 }

@@ -15,6 +15,9 @@ import (
 // MaxSize is the size in bytes of the largest receipt file that is read or issued.
 const MaxSize = 256 << 20
 
+// usualMembers is the capacity of a list that stays on the stack and holds the members of most receipts.
+const usualMembers = 24
+
 // A Kind says what a receipt is for.
 type Kind string
 
@@ -97,16 +100,17 @@ func ParseUnverified(data []byte) (*Receipt, error) {
 	} else if len(bytes.TrimSpace(data)) == 0 {
 		return nil, reason.Malformed.Errorf("the file is empty")
 	}
-	doc, err := cjson.CanonicalObject(text.Decode(data))
+	doc, err := cjson.CanonicalObject(text.Borrow(data))
 	if err != nil {
 		return nil, reason.Malformed.Errorf("%w", err)
 	}
-	return fromDocument(doc, data)
+	envelope := doc.Get("signature").Object()
+	return fromMembers(doc.Set("signature", ""), envelope, data)
 }
 
-// fromDocument reads the members of a whole receipt that is in the Python form.
-func fromDocument(doc cjson.Object, file []byte) (r *Receipt, err error) {
-	r = &Receipt{file: file, body: doc.With("signature", ""), envelope: doc.Get("signature").Object()}
+// fromMembers reads a receipt from its two parts, which are in the Python form.
+func fromMembers(body, envelope cjson.Object, file []byte) (r *Receipt, err error) {
+	r = &Receipt{file: file, body: body, envelope: envelope}
 	if r.form, err = formOf(r.body); err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func unexpected(s string, i int) error {
 	if i >= len(s) {
 		return ErrTruncated
 	}
-	return errorAt(i, fmt.Sprintf("not JSON: unexpected %+q", s[i:i+1]))
+	return errorAt(i, fmt.Sprintf("not JSON: unexpected %+q", []byte{s[i]}))
 }
 
 const (

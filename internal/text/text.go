@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -15,9 +16,13 @@ import (
 )
 
 // Decode returns a saved file's text: a byte order mark is dropped, and UTF-16 becomes UTF-8.
-func Decode(data []byte) string {
-	out, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), data) // these decoders have no errors
-	return unsafe.String(unsafe.SliceData(out), len(out))                   // out is ours alone
+func Decode(data []byte) string { return Borrow(bytes.Clone(data)) }
+
+// Borrow is Decode for data that will not change while the text is in use. It copies only what it must.
+func Borrow(data []byte) string {
+	// The decoders have no errors, and an unchanged string comes back as it is.
+	s, _, _ := transform.String(encoding.BOMOverride(transform.Nop), unsafe.String(unsafe.SliceData(data), len(data)))
+	return s
 }
 
 // NewReader is Decode for a stream.
