@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,6 +30,10 @@ var (
 	// ErrIssuer means that a chain was left alone because this issuer's receipt
 	// could never verify as part of it.
 	ErrIssuer = errors.New("this issuer cannot extend the chain")
+	// ErrOtherKey means that a run was left open because its receipt would repeat a
+	// result that an unknown key signed. Anyone who can write to the store could have
+	// put that there. Record the log again, or name the key in [Options].
+	ErrOtherKey = errors.New("the run is left open, because another key signed one of its results")
 	// ErrLeftOpen means that a run got no run receipt because one of its logs got no task receipt.
 	ErrLeftOpen = errors.New("the run is left open, because one of its logs has no receipt")
 	// ErrNotAnchored means that a receipt is stored but lacks an anchor. Recording it again asks again.
@@ -39,6 +44,9 @@ var (
 type Options struct {
 	// Ledger names one chain for every run, so that a whole dropped run shows.
 	Ledger string
+	// FormerKeys are the issuer's other keys, such as one that was rotated out in the
+	// middle of a run. See [ErrOtherKey].
+	FormerKeys []ed25519.PublicKey
 	// Anchors are asked to anchor each signed receipt, once it is safely stored.
 	Anchors []anchor.Service
 	// Progress is told how many more entries [Recorder.Record] has stored or found. Calls may overlap.
@@ -155,7 +163,7 @@ func (r *Recorder) extend(ctx context.Context, chain string, steps []*step, keyF
 		err := ErrMoved
 		for try := 0; try < attempts && errors.Is(err, ErrMoved); try++ {
 			err = r.store.Append(ctx, chain, func(c Chain) ([]*receipt.Receipt, error) {
-				t = &turn{chain: c, id: chain, issuer: r.issuer, keyFailure: keyFailure}
+				t = &turn{Recorder: r, chain: c, id: chain, keyFailure: keyFailure}
 				return t.take(ctx, batch)
 			})
 		}

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -194,6 +195,23 @@ func TestAnEditInTheStoreIsNeverSigned(t *testing.T) {
 	check(t, os.WriteFile(path, rt.Edit(rt.Must(os.ReadFile(path)), "0.8125", "0.99"), 0o600))
 	if _, err := r.CloseRun(t.Context(), "run", ""); !errors.Is(err, reason.ContentIDMismatch) || !strings.Contains(err.Error(), "number 0") {
 		t.Errorf("closing over an edited receipt: %v", err)
+	}
+}
+
+func TestAnotherKeysResultIsNeverSigned(t *testing.T) {
+	s, failed := open(t, t.TempDir()), logOf("run", "failed")
+	failed.Status, failed.Results = "error", nil
+	record(t, recorder(t, s, "lab", ""), store.Run{ID: "run", Logs: []*receipt.EvalLog{failed, logOf("run", "a")}, Open: true})
+	next := recorder(t, s, "next", "")
+	if _, err := next.CloseRun(t.Context(), "run", ""); !errors.Is(err, store.ErrOtherKey) {
+		t.Fatalf("closing over another key's score: %v", err)
+	}
+	record(t, next, store.Run{ID: "run", Logs: []*receipt.EvalLog{logOf("run", "a")}})
+
+	opts := store.Options{FormerKeys: []ed25519.PublicKey{rt.Key("next").Public()}}
+	record(t, rt.Must(store.NewRecorder(s, rt.Issuer(t, "lab", receipt.Options{}), opts)), store.Run{ID: "run"})
+	if chain := auditChain(t, s, "run", 5); len(chain[3].Logs) != 2 || len(chain[4].Logs) != 2 {
+		t.Error("a run receipt leaves a log out")
 	}
 }
 

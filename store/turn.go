@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"reflect"
@@ -19,9 +20,9 @@ import (
 
 // A turn decides and signs what a chain needs, while other writers wait.
 type turn struct {
+	*Recorder
 	chain      Chain
 	id         string
-	issuer     *receipt.Issuer
 	keyFailure *atomic.Pointer[error] // once set, the key is asked nothing more
 
 	issued  []*receipt.Receipt
@@ -118,13 +119,14 @@ func (t *turn) settleRun(ctx context.Context, s *step) error {
 	receipts = t.withIssued(receipts, func(r *receipt.Receipt) bool { return r.RunID == e.RunID })
 
 	run, place := receipt.Run{ID: e.RunID}, map[string]int{}
+	var tasks []*receipt.Receipt
 	for _, r := range receipts {
 		if r.Kind != receipt.KindTask {
 			run.Exception = r.Exception
 		} else if i, superseded := place[r.EvalID]; superseded {
-			run.Logs[i] = r.Logs[0]
+			tasks[i] = r
 		} else {
-			place[r.EvalID], run.Logs = len(run.Logs), append(run.Logs, r.Logs[0])
+			place[r.EvalID], tasks = len(tasks), append(tasks, r)
 		}
 	}
 	run.Exception = cmp.Or(s.exception, run.Exception)
@@ -134,8 +136,25 @@ func (t *turn) settleRun(ctx context.Context, s *step) error {
 			return nil
 		}
 	}
+	for _, r := range tasks {
+		if run.Logs = append(run.Logs, r.Logs[0]); !t.mayRepeat(r) {
+			e.Err = cmp.Or(mayExtend(t.issuer, t.chain.Head()), fmt.Errorf("%w, that of %s", ErrOtherKey, text.Short(cmp.Or(r.Logs[0].Location, r.EvalID))))
+			return nil
+		}
+	}
 	t.issue(e, func(link receipt.Link) (*receipt.Receipt, error) { return t.issuer.Run(ctx, run, link) })
 	return nil
+}
+
+// mayRepeat reports whether a task receipt's claim can go under our signature. That of
+// a failed attempt with no scores always can: Inspect deletes its log, and it gains a forger nothing.
+func (t *turn) mayRepeat(r *receipt.Receipt) bool {
+	signed := func(key ed25519.PublicKey) bool { return r.PublicKey.Equal(key) }
+	if signed(t.issuer.PublicKey()) || slices.ContainsFunc(t.opts.FormerKeys, signed) {
+		return true
+	}
+	log := r.Logs[0].EvalLog()
+	return log.Status != "success" && (log.Results == nil || len(log.Results.Scores) == 0)
 }
 
 // withIssued adds the wanted receipts of this turn, which the store has yet to see.

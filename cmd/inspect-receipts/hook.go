@@ -138,7 +138,7 @@ func (h *hook) openStore(ctx context.Context) error {
 	if h.recorder != nil {
 		return nil
 	}
-	services, err := h.anchors.services()
+	opts, err := h.recorderOptions()
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (h *hook) openStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if h.recorder, err = store.NewRecorder(s, h.key, store.Options{Ledger: h.store.ledger, Anchors: services}); err != nil {
+	if h.recorder, err = store.NewRecorder(s, h.key, opts); err != nil {
 		return errors.Join(err, release())
 	}
 	h.releaseStore = release

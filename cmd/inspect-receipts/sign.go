@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/inspect-receipts/receipt/evallog"
+	"github.com/inspect-receipts/receipt/store"
+	"github.com/inspect-receipts/receipt/verifier"
 )
 
 // signFlags are the flags that sign and the hook share.
@@ -19,6 +21,7 @@ type signFlags struct {
 	store   storeFlags
 	anchors anchorFlags
 	read    evallog.Options
+	former  []string
 }
 
 func (f *signFlags) register(cmd *cobra.Command) {
@@ -26,7 +29,22 @@ func (f *signFlags) register(cmd *cobra.Command) {
 	f.store.register(cmd)
 	f.anchors.register(cmd)
 	cmd.Flags().BoolVar(&f.read.NoSamples, "no-samples", false, "sign the summary and setup only, with no root over the samples")
+	cmd.Flags().StringArrayVar(&f.former, "former-key", nil, "let a run receipt list results signed by the public keys in `FILE` (repeatable)")
 	fromEnvironment(cmd, "no-samples", "NO_SAMPLES")
+	fromEnvironment(cmd, "former-key", "FORMER_KEY")
+}
+
+func (f *signFlags) recorderOptions() (opts store.Options, err error) {
+	keys, err := parseTrustFiles(f.former, func(data []byte) ([]verifier.Key, error) { return verifier.ParseKeys(data) })
+	if err != nil {
+		return opts, fmt.Errorf("--former-key: %w", err)
+	}
+	for _, key := range keys {
+		opts.FormerKeys = append(opts.FormerKeys, key.Public)
+	}
+	opts.Ledger = f.store.ledger
+	opts.Anchors, err = f.anchors.services()
+	return opts, err
 }
 
 func signCommand() *cobra.Command {
@@ -48,20 +66,20 @@ The exit status is 2 if any log, key, store or anchor failed. The rest is still 
 		Args: arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			chained := len(args) > 1 || isFolder(args[0]) || cmd.Flags().Changed("store") || cmd.Flags().Changed("ledger")
-			services, err := f.anchors.services()
+			opts, err := f.recorderOptions()
 			switch {
 			case err != nil:
 				return err
-			case len(services) > 0 && f.issuer.key.uri == "":
+			case len(opts.Anchors) > 0 && f.issuer.key.uri == "":
 				return errors.New("only a signed receipt can be anchored: give --key or set INSPECT_RECEIPTS_KEY")
 			case len(args) > 1 && slices.Contains(args, "-"):
 				return errors.New("standard input must be the only log")
 			case chained && out != "":
 				return errors.New("--out takes the receipt of one log; chains go to --store")
 			case chained:
-				return f.signChains(cmd.Context(), args, location, services)
+				return f.signChains(cmd.Context(), args, location, opts)
 			}
-			return f.signOne(cmd.Context(), args[0], out, location, services)
+			return f.signOne(cmd.Context(), args[0], out, location, opts.Anchors)
 		},
 	}
 	f.register(cmd)

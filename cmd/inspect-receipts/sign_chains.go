@@ -9,14 +9,13 @@ import (
 	"strings"
 
 	"github.com/inspect-receipts/receipt"
-	"github.com/inspect-receipts/receipt/anchor"
 	"github.com/inspect-receipts/receipt/evallog"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/store"
 )
 
 // signChains records logs in the store.
-func (f *signFlags) signChains(ctx context.Context, args []string, location string, services []anchor.Service) error {
+func (f *signFlags) signChains(ctx context.Context, args []string, location string, opts store.Options) error {
 	issuer, releaseKey, err := f.issuer.open(ctx)
 	if err != nil {
 		return err
@@ -49,7 +48,8 @@ func (f *signFlags) signChains(ctx context.Context, args []string, location stri
 	}
 	defer func() { _ = releaseStore() }()
 	var bar *progress
-	recorder, err := store.NewRecorder(s, issuer, store.Options{Ledger: f.store.ledger, Anchors: services, Progress: func(n int) { bar.add(n) }})
+	opts.Progress = func(n int) { bar.add(n) }
+	recorder, err := store.NewRecorder(s, issuer, opts)
 	if err != nil {
 		return err
 	}
@@ -161,6 +161,9 @@ func warnOfFailures(entries []store.Entry, paths map[*receipt.EvalLog]string) (f
 			continue
 		}
 		cause := e.Err.Error()
+		if errors.Is(e.Err, store.ErrOtherKey) {
+			cause += "; sign that log too, or give the old public key to --former-key"
+		}
 		if victims[cause] == nil {
 			causes = append(causes, cause)
 		}
