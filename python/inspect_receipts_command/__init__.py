@@ -1,4 +1,4 @@
-"""The bundled inspect-receipts program. It is apart from the hook, so that running it does not load Inspect."""
+"""The bundled program. It is apart from the hook, so that running it does not load Inspect."""
 
 import os
 import sys

@@ -12,6 +12,7 @@ import anyio.to_thread
 from inspect_ai.hooks import EvalSetStart, Hooks, RunEnd, RunStart, SampleStart, TaskEnd, TaskStart, hooks
 from inspect_ai.log._samples import sample_active
 
+from ._messages import show_on_screen
 from ._run import Run
 
 
@@ -32,7 +33,10 @@ class ReceiptHooks(Hooks):
         await self._run(data.run_id, data.eval_set_id)
 
     async def on_task_start(self, data: TaskStart) -> None:
-        (await self._run(data.run_id, data.eval_set_id)).expect(data.eval_id, data.spec.task_id)
+        run = await self._run(data.run_id, data.eval_set_id)
+        run.expect(data.eval_id, data.spec.task_id)
+        while run.notices:
+            show_on_screen(run.notices.pop(0))
 
     async def on_sample_start(self, data: SampleStart) -> None:
         # Older releases of Inspect tell hooks nothing more about a task that is interrupted.

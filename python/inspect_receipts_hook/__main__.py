@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from . import _files
-from ._program import say
+from ._messages import say
 from ._run import Run
 
 

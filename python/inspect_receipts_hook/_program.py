@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import subprocess
-import sys
 import threading
 
 from inspect_receipts_command import BINARY
@@ -18,11 +17,6 @@ class ProgramError(Exception):
     """A request failed."""
 
 
-def say(message: str) -> None:
-    """Write to standard error. Inspect's logger would be silent under --display none."""
-    print(f"inspect-receipts: {message}", file=sys.stderr, flush=True)
-
-
 class Program:
     """Starts at the first request, and never again: a bad key is tried once."""
 
@@ -34,7 +28,8 @@ class Program:
         self.ended = _refused_pins.get(self._settings)
         """Why no more requests can be made."""
 
-    def request(self, op: str, **fields: str) -> None:
+    def request(self, op: str, **fields: str) -> list[str]:
+        """Return the warnings of a request that succeeds."""
         with self._lock:
             if self.ended is not None:
                 raise ProgramError(self.ended)
@@ -51,11 +46,9 @@ class Program:
                     noise.append(before.decode(errors="replace").strip().removeprefix("inspect-receipts: "))
                     continue
                 reply = json.loads(found + rest)
-                for warning in reply["warnings"] or []:
-                    say(warning)
                 if reply["error"]:
                     raise ProgramError(reply["error"])
-                return
+                return reply["warnings"] or []
             self.ended = "; ".join(noise[-3:]) or f"the signing process ended with status {process.wait()}"
             if "refused the PIN" in self.ended:
                 _refused_pins[self._settings] = f"{self.ended} (this process will not try it again)"

@@ -8,7 +8,8 @@ from inspect_ai._util.file import dirname
 from inspect_receipts_command import BINARY
 
 from . import _files
-from ._program import Program, ProgramError, say
+from ._messages import say
+from ._program import Program, ProgramError
 
 
 class Run:
@@ -16,6 +17,7 @@ class Run:
 
     def __init__(self, run_id: str, log_dir: str | None = None) -> None:
         self.id = run_id
+        self.notices: list[str] = []  # what start had to say
         self._log_dir = log_dir
         self._task_ids: set[str] = set()
         self._locations: dict[str, str] = {}  # by eval id; empty while unknown
@@ -36,15 +38,16 @@ class Run:
 
     def start(self) -> None:
         if self._shared:
-            say(
+            self.notices.append(
                 "the hook of inspect-signed-receipt is installed too, and writes receipts of its own; "
                 "ours take longer file names so that it cannot overwrite them. Uninstall it to have one set"
             )
         try:
-            self._program.request("start")
+            self.notices += self._program.request("start")
         except ProgramError as error:
             outlook = "will get no receipts" if self._program.ended else "may get no receipts"
-            say(f"this run {outlook}: {error}")
+            self.notices.append(f"this run {outlook}: {error}")
+        say(*self.notices)
 
     def record(self, eval_id: str) -> None:
         location = self._locations.get(eval_id)
@@ -54,7 +57,8 @@ class Run:
             if self._program.ended:  # so spare the download
                 raise ProgramError(self._program.ended)
             with _files.fetched(location) as path:
-                self._program.request("task", path=path, url=location if _files.is_remote(location) else "")
+                url = location if _files.is_remote(location) else ""
+                say(*self._program.request("task", path=path, url=url))
         except Exception as error:  # each remote file system has errors of its own
             cause = str(error) if isinstance(error, ProgramError) else f"{type(error).__name__}: {error}"
             if isinstance(error, FileNotFoundError):
@@ -75,9 +79,8 @@ class Run:
             missing = [eval_id for eval_id in self._locations if eval_id not in self._recorded]
             if missing:
                 raise ProgramError(f"no receipt for {len(missing)} of its {len(self._locations)} logs")
-            self._program.request(
-                "close", exception=type(exception).__name__ if exception is not None else ""
-            )
+            name = "" if exception is None else type(exception).__name__
+            say(*self._program.request("close", exception=name))
         except ProgramError as error:
             say(f"run {self.id} is left open: {error}{self._remedy(list(self._locations))}")
             return False

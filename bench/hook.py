@@ -1,0 +1,62 @@
+"""Measure what the hook adds to a run of one small task, and print it as JSON.
+
+usage: hook.py [ROUNDS]    with the Python of an environment that has the hook's wheel
+
+Runs with the hook off and on alternate in one process, so the figure includes
+starting the Go process, trying the key and storing both receipts.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import inspect_ai
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
+from inspect_ai.scorer import match
+from inspect_receipts_command import BINARY
+
+
+def timed_run(hook: bool) -> float:
+    os.environ["INSPECT_RECEIPTS"] = "1" if hook else "0"
+    output = ModelOutput.from_content("mockllm/model", "4")
+    output.usage = ModelUsage(input_tokens=9, output_tokens=1, total_tokens=10)  # or a tokenizer is fetched
+    model = get_model("mockllm/model", custom_outputs=[output], memoize=False)
+    task = inspect_ai.Task(dataset=[Sample("What is 3 + 1?", target="4")], scorer=match())
+    start = time.perf_counter()
+    inspect_ai.eval(task, model=model, display="none")
+    return (time.perf_counter() - start) * 1000
+
+
+def measure(rounds: int) -> dict[str, float]:
+    subprocess.run([BINARY, "keygen", "lab.key"], check=True, stdout=subprocess.DEVNULL)
+    os.environ["INSPECT_RECEIPTS_KEY"] = "lab.key"
+    timed_run(hook=True)  # warms Inspect up
+    pairs = [(timed_run(hook=False), timed_run(hook=True)) for _ in range(rounds)]
+    subprocess.run([BINARY, "verify", "receipts"], check=True, stdout=subprocess.DEVNULL)
+    if len(list(Path("receipts").glob("*.receipt.json"))) != 2 * (rounds + 1):
+        sys.exit("each run should have left two receipts; is another hook installed?")
+    return {
+        "rounds": rounds,
+        "without_ms": round(statistics.median(off for off, _ in pairs), 1),
+        "with_ms": round(statistics.median(on for _, on in pairs), 1),
+        "added_ms": round(statistics.median(on - off for off, on in pairs), 1),
+    }
+
+
+def main() -> None:
+    for name in [name for name in os.environ if name.startswith("INSPECT_")]:
+        del os.environ[name]
+    report, sys.stdout = sys.stdout, sys.stderr  # Inspect announces its hooks on standard output
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        print(json.dumps(measure(int(sys.argv[1]) if sys.argv[1:] else 30)), file=report)
+
+
+if __name__ == "__main__":
+    main()
