@@ -12,6 +12,12 @@ from ._messages import say
 from ._program import Program, ProgramError
 
 
+def _type_name(exception: BaseException | None) -> str:
+    while len(group := getattr(exception, "exceptions", ())) == 1:  # as a task group wraps it
+        exception = group[0]
+    return "" if exception is None else type(exception).__name__
+
+
 class Run:
     """One Inspect run. start, record and end block, and report their failures instead of raising."""
 
@@ -79,8 +85,7 @@ class Run:
             missing = [eval_id for eval_id in self._locations if eval_id not in self._recorded]
             if missing:
                 raise ProgramError(f"no receipt for {len(missing)} of its {len(self._locations)} logs")
-            name = "" if exception is None else type(exception).__name__
-            say(*self._program.request("close", exception=name))
+            say(*self._program.request("close", exception=_type_name(exception)))
         except ProgramError as error:
             say(f"run {self.id} is left open: {error}{self._remedy(list(self._locations))}")
             return False
