@@ -13,7 +13,7 @@ from ._program import Program, ProgramError
 
 
 def _type_name(exception: BaseException | None) -> str:
-    while len(group := getattr(exception, "exceptions", ())) == 1:  # as a task group wraps it
+    while len(group := getattr(exception, "exceptions", [])) == 1:  # as a task group wraps it
         exception = group[0]
     return "" if exception is None else type(exception).__name__
 
