@@ -1,11 +1,13 @@
 """Measure what the hook adds to a run of one small task, and print it as JSON.
 
-usage: hook.py [ROUNDS]    with the Python of an environment that has the hook's wheel
+usage: .tools/python/bin/python bench/hook.py [ROUNDS]
 
+It installs the hook from this checkout into a temporary environment.
 Runs with the hook off and on alternate in one process, so the figure includes
 starting the Go process, trying the key and storing both receipts.
 """
 
+import importlib.util
 import json
 import os
 import statistics
@@ -19,7 +21,6 @@ import inspect_ai
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import match
-from inspect_receipts_command import BINARY
 
 
 def timed_run(hook: bool) -> float:
@@ -34,6 +35,8 @@ def timed_run(hook: bool) -> float:
 
 
 def measure(rounds: int) -> dict[str, float]:
+    from inspect_receipts_command import BINARY
+
     subprocess.run([BINARY, "keygen", "lab.key"], check=True, stdout=subprocess.DEVNULL)
     os.environ["INSPECT_RECEIPTS_KEY"] = "lab.key"
     timed_run(hook=True)  # warms Inspect up
@@ -49,7 +52,20 @@ def measure(rounds: int) -> dict[str, float]:
     }
 
 
+def rerun_with_the_hook() -> None:
+    root = Path(__file__).resolve().parent.parent
+    uv = root / ".tools/bin/uv"
+    with tempfile.TemporaryDirectory() as venv:
+        subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
+        install = ["pip", "install", "-q", "--reinstall-package", "inspect-receipts-hook"]
+        pins = root / "scripts/pins/python.txt"
+        subprocess.run([uv, *install, "--python", venv, "-c", pins, root / "python"], check=True)
+        subprocess.run([Path(venv, "bin/python"), __file__, *sys.argv[1:]], check=True)
+
+
 def main() -> None:
+    if importlib.util.find_spec("inspect_receipts_hook") is None:
+        return rerun_with_the_hook()
     for name in [name for name in os.environ if name.startswith("INSPECT_")]:
         del os.environ[name]
     report, sys.stdout = sys.stdout, sys.stderr  # Inspect announces its hooks on standard output
