@@ -190,13 +190,17 @@ func TestSignFolderLeavesIncompleteRunsOpen(t *testing.T) {
 	l.writeLog("logs/b.json", "r1", "b", storeBadSamples...)
 	l.writeLog("logs/e.json", "r3", "e")
 	l.sign("logs").Want(t, 2, "b.json", "--no-samples", "run r3: closed", "2 new receipts")
-	l.write("logs/b.json", []byte(`{"version": 2, "eval": {`))
+	l.write("logs/b.json", []byte(`{"version": 2, "eval": {"run_id": "r1", "task`))
+	l.write("logs/stray.eval", []byte("PK"))
 	l.writeLog("logs/f.json", "r4", "f")
-	l.sign("logs").Want(t, 2, "b.json", "none is closed", "f.json: recorded", "1 new receipt in")
-	l.verify("receipts").Want(t, 4, "chain r1: UNCHECKABLE", "chain r2: VALID")
+	l.sign("logs").Want(t, 2, "ends early; its run is left open", "its run is unknown", "run r4: closed", "2 new receipts in")
+	l.verify("receipts").Want(t, 4, "chain r1: UNCHECKABLE", "chain r2: VALID", "chain r4: VALID")
+	if err := os.Remove(l.path("logs/stray.eval")); err != nil {
+		t.Fatal(err)
+	}
 
 	l.writeLog("logs/b.json", "r1", "b")
-	l.sign("logs/b.json", "logs/f.json").Want(t, 0, "run r1: closed with 3 logs", "run r4: closed")
+	l.sign("logs/b.json", "logs/f.json").Want(t, 0, "run r1: closed with 3 logs")
 	l.verify("receipts", "--log", "logs").Want(t, 0)
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	rt "github.com/inspect-receipts/receipt/internal/receipttest"
+	"github.com/inspect-receipts/receipt/internal/rig"
 	pgrig "github.com/inspect-receipts/receipt/internal/rig/postgres"
 	"github.com/inspect-receipts/receipt/store"
 	"github.com/inspect-receipts/receipt/verifier"
@@ -23,7 +24,7 @@ func smallDisk(t *testing.T, size string) string {
 	if os.Getenv("TEST_OWN_MOUNTS") != "" {
 		disk := t.TempDir()
 		if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size="+size); err != nil {
-			t.Skipf("cannot mount a small disk: %v", err)
+			rig.Missing(t, "a small tmpfs")
 		}
 		t.Cleanup(func() { _ = unix.Unmount(disk, unix.MNT_DETACH) })
 		return disk
@@ -39,11 +40,11 @@ func smallDisk(t *testing.T, size string) string {
 	}
 	switch out, err := cmd.CombinedOutput(); {
 	case cmd.ProcessState == nil:
-		t.Skipf("this system has no user namespaces: %v", err)
+		rig.Missing(t, "user namespaces")
 	case err != nil:
 		t.Fatalf("%s", out)
 	case strings.Contains(string(out), "--- SKIP"):
-		t.Skipf("%s", out)
+		rig.Missing(t, "a small tmpfs")
 	}
 	return ""
 }

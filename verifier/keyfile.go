@@ -13,8 +13,8 @@ import (
 	"github.com/inspect-receipts/receipt/internal/text"
 )
 
-// ParseKeys reads a file of public keys, which count as one issuer: PEM blocks,
-// a JWK, a JWKS, or lines of hex, base64 or did:key with # comments. For a DID
+// ParseKeys reads a file of public keys, which count as one issuer: a JWK, a JWKS,
+// or any mix of PEM blocks, lines of hex, base64 or did:key, and # comments. For a DID
 // document, use the didweb package. No error quotes the file, in case it is a secret.
 func ParseKeys(data []byte) (keys Keys, err error) {
 	switch s := strings.TrimSpace(text.Decode(data)); {
@@ -22,8 +22,6 @@ func ParseKeys(data []byte) (keys Keys, err error) {
 		err = errors.New("not a public key: the file is binary, as a seed file is")
 	case strings.HasPrefix(s, "{"):
 		keys, err = parseJWKs(s)
-	case strings.Contains(s, "-----BEGIN"):
-		keys, err = parsePEM([]byte(s))
 	default:
 		keys, err = parseLines(s)
 	}
@@ -59,30 +57,35 @@ func parseJWKs(s string) (keys Keys, err error) {
 	return keys, nil
 }
 
-func parsePEM(rest []byte) (keys Keys, err error) {
-	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
-			return keys, nil
-		}
-		var public ed25519.PublicKey
-		if public, err = pubkey.FromPEM(block); err != nil {
-			return nil, err
-		}
-		keys = append(keys, Key{Public: public})
-	}
-}
-
 func parseLines(s string) (keys Keys, err error) {
-	for i, line := range strings.Split(s, "\n") {
-		if line, _, _ = strings.Cut(line, "#"); strings.TrimSpace(line) == "" {
-			continue
+	for rest := s; rest != ""; {
+		start := len(s) - len(rest)
+		line, after, _ := strings.Cut(rest, "\n")
+		line, _, _ = strings.Cut(line, "#")
+		var public ed25519.PublicKey
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "-----BEGIN"):
+			public, after, err = cutPEM(rest)
+		case line != "":
+			public, err = pubkey.FromLine(line)
 		}
-		public, err := pubkey.FromLine(strings.TrimSpace(line))
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		if rest = after; err != nil {
+			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(s[:start], "\n"), err)
+		} else if public != nil {
+			keys = append(keys, Key{Public: public})
 		}
-		keys = append(keys, Key{Public: public})
 	}
 	return keys, nil
+}
+
+// cutPEM reads the block at the start of s. Given more, pem.Decode would pass over a damaged one.
+func cutPEM(s string) (_ ed25519.PublicKey, rest string, err error) {
+	_, rest, _ = strings.Cut(s, "-----END")
+	_, rest, _ = strings.Cut(rest, "\n")
+	block, _ := pem.Decode([]byte(strings.TrimSpace(s[:len(s)-len(rest)])))
+	if block == nil {
+		return nil, "", errors.New("the PEM block is damaged")
+	}
+	public, err := pubkey.FromPEM(block)
+	return public, rest, err
 }

@@ -151,6 +151,8 @@ func TestParseKeys(t *testing.T) {
 		base64.StdEncoding.EncodeToString(a):                                 1,
 		pubkey.DIDKey(a) + "#" + pubkey.Fingerprint(a):                       1,
 		fmt.Sprintf("# ours\n%x # 2025\n\n%s\n", a, pubkey.DIDKey(b)):        2,
+		fmt.Sprintf("%s# next\n%x\n", pubkey.PEM(a), b):                      2,
+		pubkey.PEM(a)[:40] + "\n" + pubkey.PEM(b)[:60]:                       0,
 		pubkey.PEM(a) + pubkey.PEM(b):                                        2,
 		string(pubkey.JWK(a).Value()):                                        1,
 		`{"keys":[{"kty":"RSA"},` + string(pubkey.JWK(a).Value()) + `]}`:     1,

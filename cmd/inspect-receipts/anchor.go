@@ -16,8 +16,6 @@ import (
 	"github.com/inspect-receipts/receipt/verifier"
 )
 
-func init() { commands = append(commands, anchorCommand) }
-
 // anchorFlags are the flags that name services to anchor with.
 type anchorFlags struct {
 	authorities, logs []string

@@ -16,8 +16,6 @@ import (
 
 const maxKnownFailures = 1 << 20
 
-func init() { commands = append(commands, conformanceCommand) }
-
 func conformanceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "conformance",

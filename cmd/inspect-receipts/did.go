@@ -13,8 +13,6 @@ import (
 	"github.com/inspect-receipts/receipt/internal/text"
 )
 
-func init() { commands = append(commands, didCommand) }
-
 type didFlags struct {
 	key             keyFlag
 	kid, update, at string

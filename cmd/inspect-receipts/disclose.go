@@ -3,16 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/inspect-receipts/receipt/evallog"
-	"github.com/inspect-receipts/receipt/internal/atomicfile"
 )
-
-func init() { commands = append(commands, discloseCommand) }
 
 func discloseCommand() *cobra.Command {
 	var sel evallog.Selection
@@ -38,12 +33,7 @@ Exit status: 0 if the proof was written, otherwise 2.`,
 			} else if err != nil {
 				return err
 			}
-			if out == "" || out == "-" {
-				_, err = os.Stdout.Write(proof)
-			} else if err = atomicfile.Create(out, proof, 0o644); errors.Is(err, fs.ErrExist) {
-				err = fmt.Errorf("%s exists, and is not overwritten; remove it or choose another name", out)
-			}
-			return err
+			return writeFresh(out, proof)
 		},
 	}
 	flags := cmd.Flags()

@@ -10,8 +10,6 @@ import (
 	"github.com/inspect-receipts/receipt/store"
 )
 
-func init() { commands = append(commands, exportCommand) }
-
 func exportCommand() *cobra.Command {
 	var from storeFlags
 	var run string

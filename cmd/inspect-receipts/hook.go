@@ -19,8 +19,6 @@ import (
 	"github.com/inspect-receipts/receipt/store"
 )
 
-func init() { commands = append(commands, hookCommand) }
-
 // hookPatience bounds how long a stuck key or store can hold up an eval, for each request.
 const hookPatience = 2 * time.Minute
 

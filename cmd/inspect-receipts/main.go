@@ -36,8 +36,8 @@ With several results it is the lowest that is not 0.`
 // version is set when a release is built.
 var version string
 
-// commands holds the constructors of commands that register themselves.
-var commands []func() *cobra.Command
+// extraCommands come from files behind a build tag.
+var extraCommands []*cobra.Command
 
 func main() { os.Exit(run(os.Args[1:])) }
 
@@ -89,10 +89,9 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(keygenCommand(), pubkeyCommand(), signCommand(), verifyCommand(), showCommand())
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(keygenCommand(), pubkeyCommand(), didCommand(), signCommand(), verifyCommand(), showCommand(),
+		discloseCommand(), anchorCommand(), exportCommand(), scoreCommand(), conformanceCommand(), hookCommand())
+	root.AddCommand(extraCommands...)
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Print the version",

@@ -4,19 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/inspect-receipts/receipt/internal/atomicfile"
 	"github.com/inspect-receipts/receipt/score"
 )
 
 const defaultRubricVersion = "1"
-
-func init() { commands = append(commands, scoreCommand) }
 
 func scoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -80,25 +76,7 @@ func (f *scoreSignFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err = writeFresh(f.out, r.Bytes()); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is not overwritten; remove it or choose another name", f.out)
-	}
-	return err
-}
-
-// writeFresh writes to standard output, a device, a pipe, or a file that is new
-// or empty, as from mktemp. For any other file it fails with [fs.ErrExist].
-func writeFresh(path string, data []byte) error {
-	switch info, err := os.Stat(path); {
-	case path == "" || path == "-":
-		_, err = os.Stdout.Write(data)
-		return err
-	case err == nil && !info.Mode().IsRegular():
-		return os.WriteFile(path, data, 0o644)
-	case err == nil && info.Size() == 0:
-		return atomicfile.Replace(path, data, 0o644)
-	}
-	return atomicfile.Create(path, data, 0o644)
+	return writeFresh(f.out, r.Bytes())
 }
 
 // openInput opens a file, or for "-" standard input.

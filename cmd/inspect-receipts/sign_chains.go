@@ -80,14 +80,18 @@ func groupRuns(files []*logFile) (runs []store.Run, unreadable bool) {
 			finished, ended[f.log.EvalID] = append(finished, f), true
 		}
 	}
-	open, allOpen := map[string]bool{}, false
+	open := map[string]bool{}
 	for _, f := range files {
 		switch unreadable = unreadable || f.err != nil; {
 		case errors.Is(f.err, evallog.ErrNotLog):
 			warn("%v", f.err)
 		case f.log == nil:
-			warn("%v", f.err)
-			allOpen = true
+			if id := evallog.SalvageRunID(f.path); id != "" {
+				warn("%v; its run is left open", f.err)
+				open[id] = true
+			} else {
+				warn("%v; its run is unknown, so none waits for it", f.err)
+			}
 		case f.err != nil:
 			warn("%v; its run is left open", withSamplesHint(f.err))
 			open[f.log.RunID] = true
@@ -98,16 +102,13 @@ func groupRuns(files []*logFile) (runs []store.Run, unreadable bool) {
 			open[f.log.RunID] = true
 		}
 	}
-	if allOpen && len(finished) > 0 {
-		warn("a log that cannot be read may belong to any run, so none is closed; restore it or move it away, and sign again")
-	}
 
 	slices.SortFunc(finished, oldestFirst)
 	place := map[string]int{}
 	for _, f := range finished {
 		id := f.log.RunID
 		if _, ok := place[id]; !ok {
-			place[id], runs = len(runs), append(runs, store.Run{ID: id, Open: allOpen || open[id]})
+			place[id], runs = len(runs), append(runs, store.Run{ID: id, Open: open[id]})
 		}
 		runs[place[id]].Logs = append(runs[place[id]].Logs, &f.log.EvalLog)
 	}

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"reflect"
 
@@ -37,7 +35,7 @@ func (f *signFlags) signOne(ctx context.Context, path, out, location string, ser
 	r, anchorErr := anchor.Add(ctx, cmp.Or(old, r), services...)
 	switch old {
 	case nil:
-		err = writeReceipt(out, r)
+		err = writeFresh(out, r.Bytes())
 	case r:
 		warn("%s already holds this claim, and is left as it is", out)
 	default:
@@ -56,26 +54,6 @@ func (f *signFlags) signOne(ctx context.Context, path, out, location string, ser
 		return fmt.Errorf("the receipt is written, but not anchored; the anchor command can ask again: %w", anchorErr)
 	}
 	return nil
-}
-
-// writeReceipt writes to standard output or to a new file. A file that is there
-// may be a log, a key or the only copy of a receipt, so it is never replaced.
-func writeReceipt(path string, r *receipt.Receipt) error {
-	if path == "" || path == "-" {
-		_, err := os.Stdout.Write(r.Bytes())
-		return err
-	}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || info.Size() == 0) {
-		if info.Mode().IsRegular() { // as from mktemp
-			return atomicfile.Replace(path, r.Bytes(), 0o644)
-		}
-		return os.WriteFile(path, r.Bytes(), 0o644) // a device or a pipe
-	}
-	err := atomicfile.Create(path, r.Bytes(), 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is not overwritten; remove it or choose another name", path)
-	}
-	return err
 }
 
 // alreadyWritten returns the receipt in a file, if it makes the same statement as r.

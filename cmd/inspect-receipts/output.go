@@ -1,0 +1,30 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/inspect-receipts/receipt/internal/atomicfile"
+)
+
+// writeFresh writes to standard output, a device, a pipe, or a file that is new or
+// empty, as from mktemp. Any other may be a log, a key or the only copy of a
+// receipt, so it is never replaced.
+func writeFresh(path string, data []byte) error {
+	switch info, err := os.Stat(path); {
+	case path == "" || path == "-":
+		_, err = os.Stdout.Write(data)
+		return err
+	case err == nil && !info.Mode().IsRegular():
+		return os.WriteFile(path, data, 0o644)
+	case err == nil && info.Size() == 0:
+		return atomicfile.Replace(path, data, 0o644)
+	}
+	err := atomicfile.Create(path, data, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists, and is not overwritten; remove it or choose another name", path)
+	}
+	return err
+}
