@@ -174,7 +174,7 @@ func (i *Issuer) issue(ctx context.Context, kind Kind, link Link, content ...cjs
 	if err != nil {
 		return nil, err
 	}
-	buf := body.Append(make([]byte, 0, body.Size()+contentIDSize))
+	buf := body.Append(make([]byte, 0, cjson.Scratch))
 	body = body.Set("content_id", cjson.Quote(hexOf(sha256.Sum256(buf))))
 
 	envelope := i.envelope.With("detached", detached)

@@ -61,7 +61,7 @@ func (l *EvalLog) project() cjson.Value {
 func (d *Dataset) project() cjson.Value {
 	ids := cjson.Null
 	if d.SampleIDs != nil {
-		ids = cjson.Array(textOrder(d.SampleIDs), func(i int32) cjson.Value { return d.SampleIDs[i].value() })
+		ids = listInTextOrder(d.SampleIDs)
 	}
 	return cjson.Join(
 		"location", nullable(d.Location, func(s string) cjson.Value { return cjson.Quote(withoutSecrets(s)) }),
@@ -99,44 +99,4 @@ func (s Score) project() cjson.Value {
 		"reducer", nullable(s.Reducer, cjson.Quote),
 		"scorer", cjson.Quote(s.Scorer),
 	)
-}
-
-// textOrder returns the indexes of ids, stably sorted by their text. It merges
-// the runs that are already in order, of which ids that count up have only a few.
-func textOrder(ids []Scalar) []int32 {
-	// Most comparisons are settled by the first eight bytes.
-	prefixes, indexes := make([]uint64, len(ids)), make([]int32, 2*len(ids))
-	order, merged := indexes[:len(ids)], indexes[len(ids):]
-	for i, id := range ids {
-		text := id.String()
-		for j := range min(len(text), 8) {
-			prefixes[i] |= uint64(text[j]) << (56 - 8*j)
-		}
-		order[i] = int32(i)
-	}
-	tie := func(a, b int32) bool { return ids[a].String() < ids[b].String() }
-	less := func(a, b int32) bool { return prefixes[a] < prefixes[b] || prefixes[a] == prefixes[b] && tie(a, b) }
-
-	ends := make([]int, 0, 8)
-	for i := 1; i <= len(ids); i++ {
-		if i == len(ids) || less(order[i], order[i-1]) {
-			ends = append(ends, i)
-		}
-	}
-	for ; len(ends) > 1; order, merged = merged, order {
-		start, kept := 0, 0
-		for run := 0; run < len(ends); run += 2 {
-			middle, end := ends[run], ends[min(run+1, len(ends)-1)]
-			for a, b := start, middle; start < end; start++ {
-				if a == middle || b < end && less(order[b], order[a]) {
-					merged[start], b = order[b], b+1
-				} else {
-					merged[start], a = order[a], a+1
-				}
-			}
-			ends[kept], kept = end, kept+1
-		}
-		ends = ends[:kept]
-	}
-	return order
 }

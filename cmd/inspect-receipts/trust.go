@@ -147,22 +147,25 @@ func isIssuer(arg string) bool { return isURL(arg) || strings.HasPrefix(arg, "di
 // package allows, a URL among the files. An empty one is taken too, and then
 // refused: a script's unset variable must not choose another issuer.
 func joinDIDWeb(args []string) []string {
-	args = slices.Clone(args)
-	end := func() int { return slices.Index(append(slices.Clip(args), "--"), "--") }
+	end := slices.Index(args, "--")
+	if end < 0 {
+		end = len(args)
+	}
+	args, literal := slices.Clone(args[:end]), args[end:]
 	take := func(flag, value int) {
 		args[flag] += "=" + args[value]
 		args = slices.Delete(args, value, value+1)
 	}
-	for i := 0; i+1 < end(); i++ {
+	for i := 0; i+1 < len(args); i++ {
 		if args[i] == "--did-web" && (isIssuer(args[i+1]) || args[i+1] == "") {
 			take(i, i+1)
 		}
 	}
 	for {
-		flag := slices.Index(args[:end()], "--did-web")
+		flag := slices.Index(args, "--did-web")
 		if flag < 0 {
-			return args
-		} else if value := slices.IndexFunc(args[:end()], isURL); value >= 0 {
+			return append(args, literal...)
+		} else if value := slices.IndexFunc(args, isURL); value >= 0 {
 			take(flag, value)
 		} else {
 			args[flag] += "=" + bareDIDWeb

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -68,6 +69,10 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(inputs) > 1000 {
+		// So small a heap would be collected every few hundred receipts. This is never touched, so it takes no memory.
+		defer runtime.KeepAlive(make([]byte, 16<<20))
+	}
 	f.audit.KeepReceipts = f.proof.given()
 	report, err := v.Audit(cmd.Context(), inputs, f.audit)
 	if err != nil {
@@ -120,6 +125,10 @@ func (f *verifyFlags) inputs(args []string) (inputs []verifier.Input, err error)
 			continue
 		}
 		in := verifier.File(path)
+		if strings.HasSuffix(path, ".json") && f.audit.Log == "" { // a shell's glob can give thousands, so spare each a system call
+			inputs = append(inputs, in)
+			continue
+		}
 		switch info, err := os.Stat(path); {
 		case err != nil || info.Mode().IsRegular():
 			inputs = append(inputs, in)

@@ -32,11 +32,11 @@ func Indent(v Value, limit int) []byte {
 		case ':':
 			out = append(out, ": "...)
 		default:
-			end := i + 1
-			for end < len(s) && isDigit(s[end]) {
-				end++
+			if comma := scanCount(s, i); comma > i {
+				out, i = append(append(out, s[i:comma+1]...), margin...), comma
+			} else {
+				out = append(out, c)
 			}
-			out, i = append(out, s[i:end]...), end-1
 		}
 	}
 	if len(out) >= limit {
