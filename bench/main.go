@@ -85,8 +85,8 @@ func (s *suite) relative(what string, ours, base cost, most float64) {
 	s.row(what, "%.2fx the time", ours.wall.Seconds()/base.wall.Seconds(), goal{most: most}, fmt.Sprint(ours.wall, " against ", base.wall))
 }
 
-func (s *suite) memory(what string, c cost, most float64) {
-	s.row(what, "%.0f MiB", c.mib, goal{most: most}, "")
+func (s *suite) memory(c cost, most float64) {
+	s.row("…its memory", "%.0f MiB", c.mib, goal{most: most}, "")
 }
 
 func (s *suite) publish(page string) {

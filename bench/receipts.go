@@ -63,7 +63,7 @@ func (s *suite) chains() {
 	s.issue("long", "ledger:bench", 100000)
 	c := race(3, s.verify(s.path("long"), "--count", "100000"), s.verify(s.path("short"), "--count", "10000"))
 	s.relative("`verify` a chain of 100,000, against one of 10,000", c[0], c[1], 11)
-	s.memory("…its memory", c[0], 200)
+	s.memory(c[0], 200)
 
 	// A hundred runs of ten tasks. Each round signs into a new store.
 	template := must(os.ReadFile(filepath.Join(s.root, "testdata", "logs", "arithmetic.json")))

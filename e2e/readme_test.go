@@ -62,7 +62,7 @@ func TestReadme(t *testing.T) {
 
 func TestDocsLinkToWhatExists(t *testing.T) {
 	t.Parallel()
-	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	link, heading := regexp.MustCompile(`\]\(([^):# ]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
 	anchors := func(page string) (names []string) {
 		for _, m := range heading.FindAllStringSubmatch(string(rt.Must(os.ReadFile(page))), -1) {
 			names = append(names, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))

@@ -11,7 +11,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class GoBuild(BuildHookInterface):
+class GoBuild(BuildHookInterface):  # type: ignore[type-arg]  # its parameters differ between releases
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         checkout = Path(self.root).parent
         if not (checkout / "go.mod").exists():

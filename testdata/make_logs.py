@@ -33,7 +33,9 @@ def replies(text):
 
 def sums(targets, ids=None):
     ids = ids or range(1, len(targets) + 1)
-    samples = [Sample(f"What is {t - 1} + 1?", target=str(t), id=i) for i, t in zip(ids, targets, strict=True)]
+    samples = [
+        Sample(f"What is {t - 1} + 1?", target=str(t), id=i) for i, t in zip(ids, targets, strict=True)
+    ]
     return MemoryDataset(samples, name="sums")
 
 
@@ -47,7 +49,7 @@ def endless():
     return lambda scores: float("-inf")
 
 
-@metric(name="Ｚ😀 précision")
+@metric(name="\uff3a😀 précision")
 def tiny():
     return lambda scores: 1.5e-7
 
@@ -85,7 +87,9 @@ CASES = {
     "perfect": lambda: dict(dataset=sums([4, 4])),
     "zero": lambda: dict(dataset=sums([5, 6])),
     "unicode": lambda: dict(
-        dataset=sums([4, 5, 6], ["é", "😀", "Ｚ"]), name="算数 tâche 😀", scorer=fixed_scorer("Größe", [tiny()])
+        dataset=sums([4, 5, 6], ["é", "😀", "\uff3a"]),
+        name="算数 tâche 😀",
+        scorer=fixed_scorer("Größe", [tiny()]),
     ),
     "string-ids": lambda: dict(dataset=sums([4, 5, 6], ["b/2", "a 10", 'q"\\'])),
     "mixed-ids": lambda: dict(dataset=sums([4, 5, 6, 7], [10, 2, "9", "x"])),

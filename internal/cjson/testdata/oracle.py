@@ -60,7 +60,9 @@ def escape(s):
 
 for _ in range(int(sys.argv[2])):
     v = value(0)
-    source = json.dumps(v, ensure_ascii=rng.random() < 0.5, separators=rng.choice([(",", ":"), (" , ", " : ")]))
+    source = json.dumps(
+        v, ensure_ascii=rng.random() < 0.5, separators=rng.choice([(",", ":"), (" , ", " : ")])
+    )
     python = json.dumps(v, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     plain = jcs.canonicalize(v).decode() if fits_jcs(v) else "-"
     sys.stdout.buffer.write(f"{source}\t{python}\t{escape(plain)}\t{plain}\n".encode())
