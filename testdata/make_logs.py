@@ -18,6 +18,8 @@ import inspect_ai
 from inspect_ai import Epochs, Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.log._condense import condense_sample
+from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import Score, accuracy, includes, match, metric, scorer
 from inspect_ai.solver import generate, solver
@@ -132,8 +134,20 @@ def write_large(out, count, folder):
         log.reductions[0].samples.append(reduction.model_copy(update={"sample_id": i}))
     log.eval.dataset.sample_ids = list(range(1, count + 1))
     log.eval.dataset.samples = log.results.total_samples = log.results.completed_samples = count
-    for log_format in ("eval", "json"):
-        write_eval_log(log, str(out / f"large-{count}.{log_format}"))
+    write_eval_log(log, str(out / f"large-{count}.json"))
+    asyncio.run(record(log, out / f"large-{count}.eval"))
+
+
+async def record(log, path):
+    """Flush as a run does: without that, Inspect takes quadratic time to write a .eval log."""
+    recorder = EvalRecorder(str(path.parent))
+    await recorder.log_init(log.eval, str(path), clean=True)
+    await recorder.log_start(log.eval, log.plan)
+    for i, sample in enumerate(log.samples, 1):
+        await recorder.log_sample(log.eval, condense_sample(sample))
+        if i % 1000 == 0:
+            await recorder.flush(log.eval)
+    await recorder.log_finish(log.eval, log.status, log.stats, log.results, log.reductions)
 
 
 def main():
