@@ -11,7 +11,7 @@ builds:
     id: portable
     main: ./cmd/inspect-receipts
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.version={{.Version}}"]
+    ldflags: ["-s -w -X main.version=v{{.Version}}"]
     env: [CGO_ENABLED=0]
     targets: [darwin_arm64, darwin_amd64, windows_amd64]
   # PKCS#11 needs cgo, and so a C compiler for the target.
@@ -27,10 +27,13 @@ archives:
     wrap_in_directory: true
     files:
       - LICENSE
-      - README.md
-      - CHANGELOG.md
+      - "*.md"
       - docs
-      - { src: dist/share/man/*, dst: man, strip_parent: true }
+      - examples
+      - js/*.*
+      - score/openapi.json
+      - internal/conformance/reference
+      - { src: dist/share/man1/*, dst: man/man1, strip_parent: true }
       - { src: dist/share/completions/*, dst: completions, strip_parent: true }
 
 changelog:

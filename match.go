@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -31,7 +32,11 @@ func (c Claim) match(log *EvalLog, form cjson.Form) error {
 	if rest, location, ok := exchange(claimed, path, ""); ok && log.Dataset.Location != nil && location == cjson.Quote(*log.Dataset.Location) {
 		claimed, _, _ = exchange(rest, path, cjson.Quote(withoutSecrets(location.Text())))
 	}
-	if problem := difference("eval_log", claimed.Value(), log.project(), form); problem != "" {
+	// A change of status explains most others, so it is named first.
+	if problem := cmp.Or(
+		difference("eval_log.status", claimed.Get("status"), cjson.Quote(log.Status), form),
+		difference("eval_log", claimed.Value(), log.project(), form),
+	); problem != "" {
 		return reason.LogMismatch.Errorf("%s", problem)
 	}
 	return nil
@@ -92,7 +97,7 @@ func (r *Receipt) matchEvidence(log *EvalLog) error {
 	case got != nil && got.Recipe != want.Recipe:
 		return reason.UnknownRecipe.Errorf("the setup digest follows recipe %d, which this release does not know", want.Recipe)
 	case got == nil || *got != *want:
-		return reason.SetupMismatch.Errorf("setup differs: the log's task arguments, solvers, model settings or limits are not the signed ones")
+		return reason.SetupMismatch.Errorf("setup differs: the log's task arguments, solvers, model settings, limits, labels on results or mark of invalidated samples are not what was signed")
 	}
 	switch want, got := r.Samples, log.Samples; {
 	case want == nil:

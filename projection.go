@@ -8,29 +8,6 @@ import (
 	"github.com/inspect-receipts/receipt/internal/cjson"
 )
 
-// withoutSecrets drops a URL's credentials and query, as in a presigned link.
-// It works on the text, so that nothing else is respelled.
-func withoutSecrets(location string) string {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	if !isURL {
-		return location
-	}
-	rest, fragment, hasFragment := strings.Cut(rest, "#")
-	rest, _, _ = strings.Cut(rest, "?")
-	authority, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-		// Azure puts the container's name where others put a user's.
-		azure := slices.Contains([]string{"abfs", "abfss", "az", "wasb", "wasbs"}, scheme)
-		if !azure || strings.Contains(authority[:at], ":") {
-			rest = rest[at+1:]
-		}
-	}
-	if hasFragment {
-		rest += "#" + fragment
-	}
-	return scheme + "://" + rest
-}
-
 func nullable[T any](p *T, encode func(T) cjson.Value) cjson.Value {
 	if p == nil {
 		return cjson.Null

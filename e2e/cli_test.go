@@ -110,6 +110,7 @@ func TestCLIBadInputLeavesNothing(t *testing.T) {
 	refused("absent.key", "run.json", "--key", "absent.key", "--out", "new.json")
 	refused("--key is empty", "run.json", "--key", "", "--out", "new.json")
 	refused("absent/new.json", "run.json", "--key", "lab.key", "--out", "absent/new.json")
+	refused("a URL was given", "https://user:password@127.0.0.1/run.eval")
 	refused("--issued-at", "run.json", "--issued-at", "yesterday")
 }
 

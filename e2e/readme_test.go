@@ -54,7 +54,7 @@ func TestReadme(t *testing.T) {
 	// The module cache stands in for the network. It may lack what only our dependencies' tests import.
 	cliWrite(t, work, "main.go", []byte(readmeBlock(t, "The library", "go")))
 	cache := strings.TrimSpace(readmeShell(t, rig.Root(), "go env GOMODCACHE"))
-	script := "go mod init platform\n" + strings.Replace(readmeBlock(t, "The library", "sh"), "go mod tidy", "go mod tidy -e", 1) + "go run ."
+	script := strings.Replace(readmeBlock(t, "The library", "sh"), "go mod tidy", "go mod tidy -e", 1)
 	if out := readmeShell(t, work, script, "GOPROXY=file://"+cache+"/cache/download", "GOSUMDB=off", "GOWORK=off"); out != "VALID <nil>\n" {
 		t.Errorf("the program printed %q", out)
 	}

@@ -83,7 +83,7 @@ func (d *document) member(key string) error {
 		if d.Audit && !d.NoSamples {
 			return d.views.readReductions(d.Stream)
 		}
-	case "version", "status", "eval", "plan", "results", "stats", "config_updates":
+	case "version", "status", "eval", "plan", "results", "stats", "config_updates", "invalidated":
 		v, err := d.Value(d.room)
 		if errors.Is(err, cjson.ErrTooLarge) {
 			return fmt.Errorf("the header is %w", &text.TooLargeError{Limit: maxHeader})

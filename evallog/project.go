@@ -3,6 +3,7 @@ package evallog
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/internal/cjson"
@@ -42,8 +43,9 @@ func project(header cjson.Object) (*Log, error) {
 	if !slices.Contains([]string{"started", "success", "cancelled", "error"}, log.Status) {
 		top.fail("status", header.Get("status"), "started, success, cancelled or error")
 	}
+	var renamed []cjson.Value // metrics that are shown under another name than their key
 	if top.has("results") {
-		log.Results = projectResults(top.object("results", required))
+		log.Results = projectResults(top.object("results", required), &renamed)
 	}
 	if err != nil {
 		return nil, err
@@ -51,7 +53,7 @@ func project(header cjson.Object) (*Log, error) {
 	if log.EvalID == "" {
 		log.EvalID = deriveEvalID(log.RunID, log.TaskID, log.Created)
 	}
-	log.Setup, err = digestSetup(header)
+	log.Setup, err = digestSetup(header, renamed)
 	return log, err
 }
 
@@ -73,20 +75,21 @@ func projectDataset(n node) (d receipt.Dataset) {
 		d.Shuffled = new(n.get("shuffled", required, isBool, "true or false") == "true")
 	}
 	if n.has("sample_ids") {
-		d.SampleIDs = []receipt.Scalar{}
-		for id := range n.list("sample_ids", required).Items() {
+		ids := n.list("sample_ids", required)
+		d.SampleIDs = make([]receipt.Scalar, 0, min(strings.Count(string(ids), ",")+1, len(ids)/2))
+		for id := range ids.Items() {
 			d.SampleIDs = append(d.SampleIDs, n.id("sample_ids[]", id))
 		}
 	}
 	return d
 }
 
-func projectResults(n node) *receipt.Results {
+func projectResults(n node, renamed *[]cjson.Value) *receipt.Results {
 	r := &receipt.Results{TotalSamples: n.int("total_samples", "0"), CompletedSamples: n.int("completed_samples", "0")}
 	if n.members.Get("scorer") == "" {
 		for v := range n.list("scores", "[]").Items() {
 			score := n.child(fmt.Sprintf("scores[%d]", len(r.Scores)), v)
-			r.Scores = append(r.Scores, projectScore(score, "scorer", score))
+			r.Scores = append(r.Scores, projectScore(score, "scorer", score, renamed))
 		}
 		return r
 	}
@@ -100,11 +103,11 @@ func projectResults(n node) *receipt.Results {
 	if n.has("metrics") && len(n.object("metrics", required).members) > 0 {
 		holder = n
 	}
-	r.Scores = []receipt.Score{projectScore(score, "name", holder)}
+	r.Scores = []receipt.Score{projectScore(score, "name", holder, renamed)}
 	return r
 }
 
-func projectScore(n node, scorerKey string, holder node) receipt.Score {
+func projectScore(n node, scorerKey string, holder node, renamed *[]cjson.Value) receipt.Score {
 	s := receipt.Score{
 		Name:    n.text("name", required),
 		Scorer:  n.text(scorerKey, required),
@@ -114,7 +117,10 @@ func projectScore(n node, scorerKey string, holder node) receipt.Score {
 	metrics := holder.object("metrics", "{}")
 	for _, m := range metrics.members.Sort() {
 		metric := metrics.child(m.Key, m.Value)
-		metric.text("name", required)
+		if name := metric.text("name", required); name != m.Key || metric.has("group") {
+			*renamed = append(*renamed, object(append(pick(metric.members, "group name"),
+				"key", cjson.Quote(m.Key), "reducer", n.members.Get("reducer"), "score", n.members.Get("name"))...))
+		}
 		s.Metrics[metrics.unicode(m.Key, m.Key)] = metric.scalar("value", metric.get("value", required, cjson.Value.IsNumber, "a number"))
 	}
 	return s

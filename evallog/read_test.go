@@ -164,7 +164,7 @@ func TestRefusals(t *testing.T) {
 		{"NUL", archive(stored, members(member{"header.json\x00", header})), "NUL", nil},
 		{"huge header", archive(sized("header", 256<<20+1), members()), "limit of 256 MiB", nil},
 		{"deep header", []byte(edit(header, `"config":{}`, `"config":{"x":`+deep+`}`)), "deeper than 1,000", nil},
-		{"huge sample", archive(sized("samples/2", 2<<30+1), members()), "limit of 2048 MiB", evallog.ErrSamples},
+		{"huge sample", archive(sized("samples/2", 2<<30+1), members()), "limit of 2 GiB", evallog.ErrSamples},
 		{"bomb", archive(sized("samples/", 2<<30), members(member{"samples/3_epoch_1.json", first})), "expands past", evallog.ErrSamples},
 		{"longer than stated", archive(sized("samples/2", 5), members()), "not of the size", evallog.ErrSamples},
 		{"shorter than stated", archive(sized("samples/2", 500), members()), "not of the size", evallog.ErrSamples},

@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/inspect-receipts/receipt/evallog"
+	rt "github.com/inspect-receipts/receipt/internal/receipttest"
+	"github.com/inspect-receipts/receipt/internal/rig"
 	"github.com/inspect-receipts/receipt/reason"
 )
 
@@ -142,5 +145,21 @@ func TestSetup(t *testing.T) {
 	}
 	if err := load(t, []byte(edit(file, `"temperature":0.5`, `"temperature":0.6`))).Match(issue(t, log)); !errors.Is(err, reason.SetupMismatch) {
 		t.Errorf("with another temperature: %v", err)
+	}
+}
+
+func TestLabelsAreCovered(t *testing.T) {
+	file := string(rt.Must(os.ReadFile(rig.Fixture("logs", "arithmetic.json"))))
+	r := issue(t, load(t, []byte(file)))
+	for old, edited := range map[string]string{
+		`"name": "stderr"`:                  `"name": "accuracy"`,
+		`"name": "accuracy"`:                `"name": "accuracy", "group": "safety"`,
+		`"metric": "accuracy"`:              `"metric": "stderr"`,
+		`"task_display_name": "arithmetic"`: `"task_display_name": "mmlu"`,
+		`"invalidated": false`:              `"invalidated": true`,
+	} {
+		if err := load(t, []byte(edit(file, old, edited))).Match(r); !errors.Is(err, reason.SetupMismatch) {
+			t.Errorf("with %s: %v", edited, err)
+		}
 	}
 }

@@ -59,6 +59,9 @@ func (v *views) readReductions(s *cjson.Stream) error {
 
 // readHeader takes the reductions from where old logs keep them, unless there are others.
 func (v *views) readHeader(header cjson.Object) error {
+	for range header.Get("samples").Items() {
+		v.inHeader = true
+	}
 	stored := header.Get("reductions").Or(header.Get("results").Get("sample_reductions"))
 	if v.reductions != nil || stored == "" {
 		return nil
@@ -276,17 +279,21 @@ func (c *column) add(readings [][]cjson.Value, value cjson.Value, usual []float6
 	}
 }
 
-// refutedBy reports whether a signed average is that of the derived values and not of those shown.
-func (c *column) refutedBy(results []receipt.Score, key string) bool {
+// refutedBy reports whether a signed average is that of the derived values and not
+// of those shown. Two reducers can share a name, so one result that fits is enough.
+func (c *column) refutedBy(results []receipt.Score, key string) (refuted bool) {
 	shown, derived := mean(c.shown), mean(c.derived)
 	for _, s := range results {
 		for _, name := range []string{"accuracy", "mean"} {
 			metric, ok := s.Metrics[name]
-			fits := func(shift float64) bool { return near(metric.Float64(), derived+shift/float64(len(c.derived))) }
-			if ok && (key == "" || key == "."+s.Name) && !near(metric.Float64(), shown) && (fits(0) || slices.ContainsFunc(c.shifts, fits)) {
-				return true
+			if !ok || key != "" && key != "."+s.Name {
+				continue
+			} else if near(metric.Float64(), shown) {
+				return false
 			}
+			fits := func(shift float64) bool { return near(metric.Float64(), derived+shift/float64(len(c.derived))) }
+			refuted = refuted || fits(0) || slices.ContainsFunc(c.shifts, fits)
 		}
 	}
-	return false
+	return refuted
 }

@@ -26,8 +26,8 @@ const (
 		token_limit token_limit_type turn_limit working_limit`
 )
 
-func digestSetup(header cjson.Object) (*receipt.SetupDigest, error) {
-	setup, err := setupOf(header)
+func digestSetup(header cjson.Object, renamed []cjson.Value) (*receipt.SetupDigest, error) {
+	setup, err := setupOf(header, renamed)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func digestSetup(header cjson.Object) (*receipt.SetupDigest, error) {
 }
 
 // setupOf returns the bytes that are hashed.
-func setupOf(header cjson.Object) (cjson.Value, error) {
+func setupOf(header cjson.Object, renamed []cjson.Value) (cjson.Value, error) {
 	var err error
 	canonical := func(o cjson.Object, keys string) cjson.Object {
 		v, failure := object(pick(o, keys)...).Evidence()
@@ -46,9 +46,13 @@ func setupOf(header cjson.Object) (cjson.Value, error) {
 	}
 	stored := header.Get("eval").Object()
 	spec := canonical(stored, `config model_args model_base_url model_generate_config model_roles
-		sandbox scorers solver solver_args task_args`)
+		sandbox scorers solver solver_args task task_args task_display_name`)
 	passed := canonical(cjson.Pairs("solver", argumentsPassed(stored, "solver_args"), "task", argumentsPassed(stored, "task_args")), "solver task")
-	rest := canonical(header, "config_updates plan")
+	rest := canonical(header, "config_updates invalidated plan")
+	shown := canonical(cjson.Pairs(
+		"headline", header.Get("results").Get("headline"),
+		"metrics", cjson.Array(renamed, func(v cjson.Value) cjson.Value { return v }),
+	), "headline metrics")
 	plan := rest.Get("plan").Object()
 
 	return object(append(pick(spec, "solver solver_args task_args"),
@@ -56,6 +60,7 @@ func setupOf(header cjson.Object) (cjson.Value, error) {
 		"config_updates", list(rest.Get("config_updates"), func(update cjson.Value) cjson.Value {
 			return list(update.Get("changes"), picker("cleared config name value")).Or("[]")
 		}),
+		"labels", labels(spec, shown, rest.Get("invalidated")),
 		"model_args", modelArguments(spec.Get("model_args")),
 		"model_base_url", endpoint(spec.Get("model_base_url")),
 		"model_generate_config", generateConfig(spec.Get("model_generate_config")),
@@ -71,6 +76,24 @@ func setupOf(header cjson.Object) (cjson.Value, error) {
 		"solver_args_passed", passed.Get("solver"),
 		"task_args_passed", passed.Get("task"),
 	)...), err
+}
+
+// labels are what Inspect shows a result under. The summary has none of them, so
+// without this one signed metric could be displayed as another.
+func labels(spec, shown cjson.Object, invalidated cjson.Value) cjson.Value {
+	title := spec.Get("task_display_name")
+	if title == spec.Get("task") {
+		title = ""
+	}
+	if invalidated != "true" {
+		invalidated = ""
+	}
+	return object(
+		"headline", picker("metric reducer score scorer")(shown.Get("headline")),
+		"invalidated", invalidated,
+		"metrics", list(shown.Get("metrics"), picker("group key name reducer score")),
+		"task_display_name", title,
+	)
 }
 
 // object is cjson.Pairs without the values that Inspect adds or drops as it rewrites a log.

@@ -19,6 +19,7 @@ type views struct {
 	summaries  map[sampleKey][]heldScore
 	listsAll   bool // summaries is the final list, not the journal of a run in progress
 	reductions []reduction
+	inHeader   bool // an archive's header holds samples, which a header-only read would show
 	// A small archive can hold endless entries, so there they have a limit.
 	count, limit int
 }
@@ -74,6 +75,9 @@ func (v *views) readSummaries(s *cjson.Stream) error {
 
 // check describes the first place where a view shows what the samples do not hold.
 func (v *views) check(log *receipt.EvalLog, records []record) error {
+	if v.inHeader {
+		return errors.New("header.json holds samples, which Inspect never puts there")
+	}
 	for _, r := range records {
 		if r.misfiled != "" {
 			return fmt.Errorf("%s holds %v: %w", text.Short(r.misfiled), r.sampleKey, errMisfiled)

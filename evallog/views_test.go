@@ -47,6 +47,7 @@ func TestViews(t *testing.T) {
 		{"in a document", "do not give", inDocument(`"reductions":` + swapped)},
 		{"in a document twice", "", inDocument(`"reductions":` + swapped + `,"reductions":` + reductions)},
 		{"in old results", "do not give", inDocument(edit(results, `{`, `{"sample_reductions":`+swapped+`,`))},
+		{"samples in the header", "holds samples", with("header.json", `{"samples":[`+first+`],`+header[1:])},
 		{"in the header", "do not give", with("header.json", `{"reductions":`+swapped+`,`+header[1:])},
 		{"members swapped", "another sample's name", archive(stored, members(member{"samples/1_epoch_1.json", second}, member{"samples/2_epoch_1.json", first}))},
 	} {

@@ -88,7 +88,7 @@ type Finding struct {
 	// matched: "summary", "setup" and "samples".
 	Log    string
 	Covers []string
-	// Note says why there was no log to compare.
+	// Note says that it is superseded, or why there was no log to compare.
 	Note string
 }
 
@@ -97,6 +97,8 @@ type Report struct {
 	Receipts []Finding // in the order of the inputs
 	Chains   []Chain
 	Logs     []LogFinding // logs that no receipt accounts for
+	// Unfinished lists the logs in a folder that were passed over, being still written or since recovered.
+	Unfinished []string
 }
 
 // Verdict returns the verdict that speaks for the whole report: the one with
@@ -119,11 +121,13 @@ func (r *Report) Verdict() Verdict {
 type node struct {
 	*Finding
 	receipt.Link
-	index     int // among the inputs
-	claims    []claim
-	ours      bool // of the schema in which a run's every log has a task receipt
-	hasRoot   bool
-	concluded bool
+	index      int // among the inputs
+	claims     []claim
+	ours       bool // of the schema in which a run's every log has a task receipt
+	hasRoot    bool
+	inSet      bool
+	superseded bool
+	concluded  bool
 }
 
 type claim struct {
@@ -148,8 +152,10 @@ func (v *Verifier) Audit(ctx context.Context, inputs []Input, opts AuditOptions)
 		}
 		if r != nil && (oneSet || inputs[i].Set != "" || opts.Log != "") {
 			nodes[i] = newNode(f, i, r, opts.Log != "")
+			nodes[i].inSet = oneSet || inputs[i].Set != ""
 		}
 	})
+	markSuperseded(nodes)
 
 	var order []string
 	sets := map[string][]*node{}
@@ -175,7 +181,7 @@ func (v *Verifier) Audit(ctx context.Context, inputs []Input, opts AuditOptions)
 
 	var err error
 	if opts.Log != "" {
-		report.Logs, err = matchLogs(ctx, inputs, nodes, opts.Log, oneSet)
+		err = v.matchLogs(ctx, report, inputs, nodes, opts.Log)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -207,6 +213,8 @@ func newNode(f *Finding, index int, r *receipt.Receipt, forLogs bool) *node {
 		brief := claim{sha256: strings.Clone(c.SHA256)}
 		if forLogs || r.Kind == receipt.KindRun {
 			brief.evalID, brief.success = strings.Clone(c.EvalID()), c.Status() == "success"
+		} else {
+			brief.evalID = strings.Clone(r.EvalID)
 		}
 		n.claims = append(n.claims, brief)
 	}

@@ -32,10 +32,10 @@ type matcher struct {
 
 // A comparison is the outcome for one log.
 type comparison struct {
-	path    string
-	err     error // if it could not be read, or has no receipt
-	matches []match
-	earlier bool // it is what a superseded receipt was issued for
+	path       string
+	err        error // if it could not be read, or has no receipt
+	unfinished bool  // and so passed over
+	matches    []match
 }
 
 type match struct {
@@ -45,22 +45,22 @@ type match struct {
 	err    error
 }
 
-func matchLogs(ctx context.Context, inputs []Input, nodes []*node, path string, oneSet bool) ([]LogFinding, error) {
+func (v *Verifier) matchLogs(ctx context.Context, report *Report, inputs []Input, nodes []*node, path string) error {
 	info, err := os.Stat(path)
 	paths := []string{path}
 	if err == nil && info.IsDir() {
 		paths, err = evallog.Find(path)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	m := &matcher{inputs: inputs, latest: map[string][]*node{}, superseded: map[string][]*node{}}
 	var indexed []*node
-	for i, n := range nodes {
+	for _, n := range nodes {
 		if n == nil {
 			continue
 		}
-		if m.samples = m.samples || n.hasRoot; info.IsDir() || oneSet || inputs[i].Set != "" {
+		if m.samples = m.samples || n.hasRoot; info.IsDir() || n.inSet {
 			indexed = append(indexed, n)
 		} else {
 			m.named = append(m.named, n)
@@ -71,29 +71,23 @@ func matchLogs(ctx context.Context, inputs []Input, nodes []*node, path string, 
 	comparisons := make([]comparison, len(paths))
 	parallel(ctx, len(paths), func(i int) { comparisons[i] = m.compare(ctx, paths[i], info.IsDir()) })
 	if !info.IsDir() && VerdictOf(comparisons[0].err) == Unreadable {
-		return nil, comparisons[0].err
+		return comparisons[0].err
 	}
-	findings, compared := apply(comparisons)
+	compared := record(report, comparisons, v.opts.RequireSamples)
 	if info.IsDir() {
 		m.noteAbsentLogs(indexed, compared)
 	}
-	return findings, nil
+	return nil
 }
 
 // index files each receipt under its eval ids. A run receipt speaks only for logs that have no task receipt.
 func (m *matcher) index(nodes []*node) {
-	successors := map[string][]*node{}
-	for _, n := range nodes {
-		if n.Kind == receipt.KindTask && n.Supersedes != "" {
-			successors[n.Supersedes] = append(successors[n.Supersedes], n)
-		}
-	}
 	for _, n := range nodes {
 		if n.Kind != receipt.KindTask {
 			continue
 		}
-		if id := n.claims[0].evalID; slices.ContainsFunc(successors[n.ContentID], n.isReplacedBy) {
-			m.superseded[id], n.Note = append(m.superseded[id], n), "superseded by a later receipt"
+		if id := n.claims[0].evalID; n.superseded {
+			m.superseded[id] = append(m.superseded[id], n)
 		} else {
 			m.latest[id] = append(m.latest[id], n)
 		}
@@ -105,13 +99,6 @@ func (m *matcher) index(nodes []*node) {
 			}
 		}
 	}
-}
-
-// isReplacedBy reports whether a receipt that names n as superseded has the right
-// to: it is for the same eval, and is by the same issuer if n's is known.
-func (n *node) isReplacedBy(later *node) bool {
-	shared := func(issuer string) bool { return slices.Contains(later.issuers, issuer) }
-	return later.claims[0].evalID == n.claims[0].evalID && (n.issuers == nil || slices.ContainsFunc(n.issuers, shared))
 }
 
 func (m *matcher) compare(ctx context.Context, path string, inFolder bool) comparison {
@@ -130,27 +117,24 @@ func (m *matcher) compare(ctx context.Context, path string, inFolder bool) compa
 	}
 	// A log that is still being written, or was later recovered, is not yet anyone's claim.
 	passOver := inFolder && !log.Finished()
-	try := func(n *node, id string) match {
-		if n.hasRoot && samplesErr != nil {
-			return match{n, id, nil, samplesErr}
-		}
-		covers, err := m.match(n, log)
-		return match{n, id, covers, err}
-	}
-	for _, n := range m.named {
-		c.matches = append(c.matches, try(n, log.EvalID))
-	}
-	for _, id := range log.EvalIDs() {
-		for _, n := range m.latest[id] {
-			if result := try(n, id); result.err == nil || !passOver {
-				c.matches = append(c.matches, result)
+	try := func(nodes []*node, id string, keepFailures bool) {
+		for _, n := range nodes {
+			r := match{node: n, evalID: id, err: samplesErr}
+			if !n.hasRoot || samplesErr == nil {
+				r.covers, r.err = m.match(n, log)
+			}
+			if r.err == nil || keepFailures {
+				c.matches = append(c.matches, r)
 			}
 		}
-		if slices.ContainsFunc(c.matches, func(r match) bool { return r.err != nil }) {
-			c.earlier = c.earlier || slices.ContainsFunc(m.superseded[id], func(n *node) bool { return try(n, id).err == nil })
+	}
+	try(m.named, log.EvalID, true)
+	for _, id := range log.EvalIDs() {
+		if try(m.latest[id], id, !passOver); slices.ContainsFunc(c.matches, func(r match) bool { return r.err != nil }) {
+			try(m.superseded[id], id, false)
 		}
 	}
-	if c.matches == nil && !passOver {
+	if c.unfinished = c.matches == nil && passOver; c.matches == nil && !passOver {
 		c.err = reason.LogWithoutReceipt.Errorf("no intact receipt has its eval id %q", text.Short(log.EvalID))
 	}
 	return c
@@ -184,8 +168,8 @@ type pairing struct {
 	evalID string
 }
 
-// apply records the comparisons in the findings, and returns which receipts met a log.
-func apply(comparisons []comparison) (findings []LogFinding, compared map[pairing]bool) {
+// record puts the comparisons in the report, and returns which receipts met a log.
+func record(report *Report, comparisons []comparison, requireSamples bool) (compared map[pairing]bool) {
 	compared = map[pairing]bool{} // true once a log has matched
 	for _, c := range comparisons {
 		for _, r := range c.matches {
@@ -197,17 +181,25 @@ func apply(comparisons []comparison) (findings []LogFinding, compared map[pairin
 	}
 	for _, c := range comparisons {
 		if c.err != nil {
-			findings = append(findings, LogFinding{c.path, VerdictOf(c.err), c.err})
+			report.Logs = append(report.Logs, LogFinding{c.path, VerdictOf(c.err), c.err})
+		} else if c.unfinished {
+			report.Unfinished = append(report.Unfinished, c.path)
 		}
+		vouched := slices.ContainsFunc(c.matches, func(r match) bool { return r.err == nil })
+		rooted := slices.ContainsFunc(c.matches, func(r match) bool { return r.err == nil && r.node.hasRoot })
 		for _, r := range c.matches {
-			// Re-scoring may leave the earlier log beside the new one. Alone, it is a rollback.
-			if r.err != nil && (!c.earlier || !compared[pairing{r.node, r.evalID}]) {
+			// Re-scoring may leave two versions of a log, each with its own receipt. One that
+			// has this receipt's summary needs a sample root to show that it is such a version.
+			otherVersion := compared[pairing{r.node, r.evalID}] && (rooted || vouched && errors.Is(r.err, reason.LogMismatch))
+			if r.err == nil && requireSamples && !rooted {
+				r.node.worsen(errNoRoot())
+			} else if r.err != nil && !otherVersion {
 				r.node.Log, r.node.Covers = c.path, nil
 				r.node.worsen(fmt.Errorf("it does not match %s: %w", c.path, r.err))
 			}
 		}
 	}
-	return findings, compared
+	return compared
 }
 
 func (m *matcher) noteAbsentLogs(nodes []*node, compared map[pairing]bool) {

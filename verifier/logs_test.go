@@ -33,11 +33,15 @@ func TestLogsAndReceiptsMatchBothWays(t *testing.T) {
 	rescored := rt.Edit(first, `"value": 0.75`, `"value": 0.5`)
 	second := rt.Edit(first, cjson.Value(first).Get("eval", "eval_id").Text(), "second")
 	failed := rt.Edit(second, `"status": "success"`, `"status": "error"`)
-	unfinished := rt.Edit(second, `"status": "success"`, `"status": "started"`)
+	unfinished := rt.Edit(rt.Edit(second, `"status": "success"`, `"status": "started"`), `"results"`, `"unknown"`)
+	reworded := rt.Edit(first, `"content": "4"`, `"content": "5"`)
 	r1, r2 := sign("a", first, receipt.Link{}), sign("a", second, receipt.Link{})
 	again := sign("a", rescored, receipt.Link{Supersedes: r1.ContentID})
 	run := rt.Must(rt.Issuer(t, "a", receipt.Options{}).Run(t.Context(), receipt.Run{Logs: r1.Logs}, receipt.Link{}))
-	v := rt.Must(verifier.New(trusting(published(lab, "a"), published(rival, "c"))))
+	summary := rt.Must(rt.Issuer(t, "a", receipt.Options{}).Task(t.Context(), r1.Logs[0].EvalLog(), receipt.Link{}))
+	rooted := sign("a", first, receipt.Link{Supersedes: summary.ContentID})
+	policy := trusting(published(lab, "a"), published(rival, "c"))
+	v := rt.Must(verifier.New(policy))
 
 	for name, c := range map[string]struct {
 		set  receipts
@@ -59,11 +63,32 @@ func TestLogsAndReceiptsMatchBothWays(t *testing.T) {
 		"superseded by a rival":     {receipts{r1, sign("c", rescored, receipt.Link{Supersedes: r1.ContentID})}, files{"1.json": rescored}, reason.LogMismatch},
 		"only a run receipt":        {receipts{run}, files{"1.json": first}, ""},
 		"only a run, edited":        {receipts{run}, files{"1.json": rescored}, reason.LogMismatch},
+		"two versions, unlinked":    {receipts{r1, sign("a", rescored, receipt.Link{})}, files{"1.json": first, "1-scored.json": rescored}, ""},
+		"a superseded one's twin":   {receipts{summary, r1, again}, files{"1.json": rescored}, ""},
+		"a root added later":        {receipts{summary, rooted}, files{"1.json": first}, ""},
+		"edited under the old one":  {receipts{summary, rooted}, files{"1.json": reworded, "backup.json": first}, reason.SamplesMismatch},
 		"a damaged log":             {receipts{r1}, files{"1.json": first, "2.json": second[:900]}, reason.Unreadable},
 	} {
 		report := rt.Must(v.Audit(t.Context(), inputs(c.set), verifier.AuditOptions{Log: folder(c.logs)}))
 		if verdict, code := outcome(report); code != c.want || (verdict == verifier.Valid) != (c.want == "") {
 			t.Errorf("%s: %s %q, want %q", name, verdict, code, c.want)
+		}
+	}
+	if report := rt.Must(v.Audit(t.Context(), inputs(receipts{r1}), verifier.AuditOptions{Log: folder(files{"1.json": first, "2.json": unfinished})})); len(report.Unfinished) != 1 {
+		t.Errorf("passed over in silence: %v", report.Unfinished)
+	}
+
+	policy.RequireSamples = true
+	for name, c := range map[string]struct {
+		set  receipts
+		want reason.Code
+	}{
+		"no root": {receipts{summary}, reason.NoSamples}, "a root added later": {receipts{summary, rooted}, ""},
+		"only a run receipt": {receipts{run}, reason.NoSamples}, "a run and its task": {receipts{run, r1}, ""},
+	} {
+		report := rt.Must(rt.Must(verifier.New(policy)).Audit(t.Context(), inputs(c.set), verifier.AuditOptions{Log: folder(files{"1.json": first})}))
+		if _, code := outcome(report); code != c.want {
+			t.Errorf("samples required, %s: %q, want %q", name, code, c.want)
 		}
 	}
 }

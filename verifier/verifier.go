@@ -37,7 +37,8 @@ type Options struct {
 	Anchors []AnchorChecker
 	// RequireAnchor makes a receipt with no checked anchor UNCHECKABLE.
 	RequireAnchor bool
-	// RequireSamples makes a task receipt with no sample root UNCHECKABLE.
+	// RequireSamples makes a task receipt with no sample root UNCHECKABLE, unless it
+	// is superseded, and likewise a run receipt that alone vouches for a log.
 	RequireSamples bool
 	// Now is the time against which keys expire, in place of time.Now.
 	Now func() time.Time
@@ -72,7 +73,8 @@ type Result struct {
 	// ExistedBy is the earliest trusted timestamp that covers the receipt, or zero.
 	ExistedBy time.Time
 
-	issuers []string // all that hold the signing key
+	issuers   []string // all that hold the signing key
+	needsRoot bool     // a sample root is required, and it has none
 }
 
 // fail records why the receipt does not pass, unless err is nil.
@@ -107,9 +109,7 @@ func (v *Verifier) examine(ctx context.Context, data []byte) (res Result, hashed
 		s, err = resolve(ctx, v.opts.Trust, r.KeyID, r.PublicKey)
 		res.Key, res.issuers = s.key, s.issuers
 	}
-	if err == nil && v.opts.RequireSamples && r.Kind == receipt.KindTask && r.Samples == nil {
-		err = reason.NoSamples.Errorf("a sample root is required, and this receipt covers only the log's summary")
-	}
+	res.needsRoot = err == nil && v.opts.RequireSamples && r.Kind == receipt.KindTask && r.Samples == nil
 	res.Verdict, res.Receipt = Valid, r
 	if v.opts.UnsafeIntegrityOnly {
 		res.Verdict = Intact
@@ -118,10 +118,17 @@ func (v *Verifier) examine(ctx context.Context, data []byte) (res Result, hashed
 	return res, hashed
 }
 
-// conclude applies the rules that depend on anchors, which in a chain may be a later receipt's.
+func errNoRoot() error {
+	return reason.NoSamples.Errorf("a sample root is required, and this receipt does not cover the samples")
+}
+
+// conclude applies the rules that a later receipt can bear on, by its anchors or by superseding this one.
 func (v *Verifier) conclude(res *Result, anchored bool) {
 	// A key that is no longer trusted is UNTRUSTED under every name, whatever else is amiss.
 	res.fail(res.Key.CheckTime(v.opts.Now(), res.ExistedBy))
+	if res.Err == nil && res.needsRoot {
+		res.fail(errNoRoot())
+	}
 	if res.Err == nil && v.opts.RequireAnchor && !anchored {
 		res.fail(reason.NoAnchor.Errorf("an anchor is required, and none could be checked against a source that you trust"))
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -26,11 +27,13 @@ A receipt shows what was claimed and by whom, not that the eval was right.
 ` + exitStatuses
 
 const exitStatuses = `Exit status:
-  0  done; VALID, or INTACT under --integrity-only
-  1  INVALID or UNSIGNED
-  2  wrong usage, a file that cannot be read, or any other error
-  3  UNTRUSTED: intact, but nothing that you trust vouches for the key
-  4  UNCHECKABLE: something needed is unknown or out of reach
+
+    0  done; VALID, or INTACT under --integrity-only
+    1  INVALID or UNSIGNED
+    2  wrong usage, a file that cannot be read, or any other error
+    3  UNTRUSTED: intact, but nothing that you trust vouches for the key
+    4  UNCHECKABLE: something needed is unknown or out of reach
+
 With several results it is the lowest that is not 0.`
 
 // version is set when a release is built.
@@ -118,6 +121,18 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// files is arguments for paths. A URL may hold a password, so it is refused unrepeated.
+func files(least, most int) cobra.PositionalArgs {
+	return cobra.MatchAll(arguments(least, most), func(_ *cobra.Command, args []string) error { return refuseURLs(args...) })
+}
+
+func refuseURLs(paths ...string) error {
+	if slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(path, "://") }) {
+		return errors.New("a URL was given in place of a file or folder; download it first or, for a PostgreSQL store, use export")
+	}
+	return nil
 }
 
 func buildVersion() string {

@@ -45,6 +45,9 @@ func printReport(report *verifier.Report, sample *provedSample) error {
 	for _, l := range report.Logs {
 		p.verdict(l.Name, l.Verdict, l.Err.Error())
 	}
+	for _, path := range report.Unfinished {
+		fmt.Fprintf(p, "%s: not checked — the log is unfinished\n", text.Printable(path))
+	}
 	for _, c := range report.Chains {
 		p.verdict(strings.TrimSpace("chain "+text.Short(c.ID)), c.Verdict, describeChain(c))
 	}

@@ -16,11 +16,12 @@ import (
 // These types are the output of verify --json, which docs/cli.md describes.
 
 type reportJSON struct {
-	Verdict  verifier.Verdict `json:"verdict"`
-	Receipts []receiptJSON    `json:"receipts"`
-	Chains   []chainJSON      `json:"chains"`
-	Logs     []outcomeJSON    `json:"logs"`
-	Sample   *provedSample    `json:"sample,omitempty"`
+	Verdict    verifier.Verdict `json:"verdict"`
+	Receipts   []receiptJSON    `json:"receipts"`
+	Chains     []chainJSON      `json:"chains"`
+	Logs       []outcomeJSON    `json:"logs"`
+	Unfinished []string         `json:"unfinished,omitempty"`
+	Sample     *provedSample    `json:"sample,omitempty"`
 }
 
 type outcomeJSON struct {
@@ -59,7 +60,7 @@ type chainJSON struct {
 }
 
 func printReportJSON(report *verifier.Report, sample *provedSample) error {
-	out := reportJSON{Verdict: report.Verdict(), Chains: []chainJSON{}, Logs: []outcomeJSON{}, Sample: sample}
+	out := reportJSON{Verdict: report.Verdict(), Chains: []chainJSON{}, Logs: []outcomeJSON{}, Unfinished: report.Unfinished, Sample: sample}
 	for i := range report.Receipts {
 		f := &report.Receipts[i]
 		r := receiptJSON{

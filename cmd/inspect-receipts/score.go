@@ -81,6 +81,7 @@ func (f *scoreSignFlags) run(cmd *cobra.Command, args []string) error {
 
 // openInput opens a file, or for "-" standard input.
 func openInput(path string) (io.ReadCloser, error) {
+	dieOnInterrupt()
 	if path == "-" {
 		return io.NopCloser(os.Stdin), nil
 	}

@@ -124,7 +124,7 @@ func printEntries(entries []store.Entry, paths map[*receipt.EvalLog]string, stor
 	p := newPrinter()
 	var added, unchanged int
 	var chains []string
-	heads := map[string]*receipt.Receipt{}
+	heads, fresh := map[string]*receipt.Receipt{}, map[string]string{}
 	for _, e := range entries {
 		if !e.New {
 			if e.Receipt != nil && e.Log != nil {
@@ -140,6 +140,10 @@ func printEntries(entries []store.Entry, paths map[*receipt.EvalLog]string, stor
 		}
 		fmt.Fprintf(p, "%s: %s\n", text.Printable(entryName(e, paths)), what)
 		added++
+		if fresh[e.Receipt.ContentID] = paths[e.Log]; fresh[e.Receipt.Supersedes] != "" {
+			warn("%s and %s are versions of one log, and by their names the second is taken as the later; if it is not, sign the first again by itself",
+				fresh[e.Receipt.Supersedes], paths[e.Log])
+		}
 		if head := heads[e.Receipt.Chain]; head == nil {
 			heads[e.Receipt.Chain], chains = e.Receipt, append(chains, e.Receipt.Chain)
 		} else if e.Receipt.Seq > head.Seq {

@@ -36,7 +36,7 @@ type trustFlags struct {
 func (f *trustFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.files, "trust", nil, "trust a did:key, or the keys in `FILE`: a public key, a JWKS or a DID document (repeatable)")
 	cmd.Flags().StringArrayVar(&f.issuers, "did-web", nil,
-		"trust the keys published at `[DID|URL]` (repeatable); alone, $INSPECT_RECEIPTS_DID or else "+referenceIssuer)
+		"trust the keys published at `[DID|URL]`, and may be repeated; alone, $INSPECT_RECEIPTS_DID or else "+referenceIssuer)
 	fromEnvironment(cmd, "trust", "TRUST")
 }
 

@@ -39,7 +39,7 @@ in INSPECT_RECEIPTS_KEY. A receipt cannot vouch for its own key.
 		Example: `  inspect-receipts verify run.receipt.json --trust lab.key.pub --log run.eval
   inspect-receipts verify receipts/ --did-web did:web:lab.example --log logs/
   inspect-receipts verify ledger/ --trust did.json --head CONTENT_ID`,
-		Args: arguments(1, -1),
+		Args: files(1, -1),
 		RunE: f.run,
 	}
 	f.trust.register(cmd)
@@ -58,6 +58,7 @@ in INSPECT_RECEIPTS_KEY. A receipt cannot vouch for its own key.
 }
 
 func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
+	dieOnInterrupt()
 	if err := f.check(cmd); err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (f *verifyFlags) check(cmd *cobra.Command) error {
 		}
 		f.audit.Heads[i] = strings.ToLower(head)
 	}
-	return nil
+	return refuseURLs(f.audit.Log)
 }
 
 func (f *verifyFlags) verifier(cmd *cobra.Command) (_ *verifier.Verifier, err error) {

@@ -259,6 +259,7 @@ def edit(log, value, recompute, epoch=1, name="grade"):
 
 def run_edits():
     base = run("plain", graded())
+    run("namesakes", graded([scorers.at_least(2, 0.5), scorers.at_least(2, 1.0)]))
     named = run("named", graded(["mean", "max", "mode"]))
     who = logs.ProvenanceData(author="someone", reason="a flaw") if hasattr(logs, "ProvenanceData") else None
     for name, source in (("plain", base), ("named", named)):

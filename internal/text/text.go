@@ -34,7 +34,9 @@ func NewReader(r io.Reader) io.Reader {
 type TooLargeError struct{ Limit int64 }
 
 func (e *TooLargeError) Error() string {
-	if e.Limit >= 1<<20 {
+	if e.Limit >= 1<<30 {
+		return fmt.Sprintf("larger than the limit of %d GiB", e.Limit>>30)
+	} else if e.Limit >= 1<<20 {
 		return fmt.Sprintf("larger than the limit of %d MiB", e.Limit>>20)
 	}
 	return fmt.Sprintf("larger than the limit of %d bytes", e.Limit)

@@ -60,7 +60,7 @@ func Open(path string) (*signer.Key, error) {
 }
 
 func looksLikeSeed(path string) bool {
-	_, err := decode(path)
+	_, err := decode(path[strings.LastIndexByte(path, ':')+1:]) // as in base64:SEED
 	return err == nil || strings.Contains(path, "PRIVATE KEY")
 }
 

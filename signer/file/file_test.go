@@ -63,8 +63,10 @@ func TestRefusalsQuoteNoSecret(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := file.Open(secret + "0000"); err == nil || strings.Contains(err.Error(), secret[:12]) {
-		t.Errorf("a seed in place of a path: %v", err)
+	for _, prefix := range []string{"", "hex:"} {
+		if _, err := file.Open(prefix + secret + "0000"); err == nil || strings.Contains(err.Error(), secret[:12]) {
+			t.Errorf("a seed in place of a path: %v", err)
+		}
 	}
 }
 

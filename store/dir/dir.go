@@ -17,9 +17,11 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/internal/atomicfile"
+	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/store"
 	"github.com/inspect-receipts/receipt/store/internal/rules"
 )
@@ -104,15 +106,19 @@ func (s *Store) Anchor(ctx context.Context, r *receipt.Receipt) error {
 func (s *Store) Receipts(ctx context.Context, chain string) iter.Seq2[*receipt.Receipt, error] {
 	return func(yield func(*receipt.Receipt, error) bool) {
 		keys := []string{keyOf(chain)}
-		if chain == "" {
-			err := s.withIndex(ctx, func() (err error) {
+		err := s.withIndex(ctx, func() (err error) {
+			if chain == "" {
 				keys, err = names(s.index("chains"))
-				return err
-			})
-			if err != nil {
-				yield(nil, err)
-				return
 			}
+			return err
+		})
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+			err = s.readWithoutIndex(ctx, chain, yield)
+			keys = nil
+		}
+		if err != nil {
+			yield(nil, err)
+			return
 		}
 		for _, key := range keys {
 			for seq, more := 0, true; more; {
@@ -130,6 +136,33 @@ func (s *Store) Receipts(ctx context.Context, chain string) iter.Seq2[*receipt.R
 			}
 		}
 	}
+}
+
+// readWithoutIndex serves a reader who may not write to the folder, and so can take no lock.
+func (s *Store) readWithoutIndex(ctx context.Context, chain string, yield func(*receipt.Receipt, error) bool) error {
+	filings, err := s.scan(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for i, f := range filings {
+		if chain != "" && f.key != keyOf(chain) {
+			continue
+		}
+		r, err := readReceipt(filepath.Join(s.path, f.name))
+		if err != nil {
+			return err
+		}
+		next := 0
+		if i > 0 && filings[i-1].key == f.key {
+			next = filings[i-1].seq + 1
+		}
+		if r.Seq != next {
+			return fmt.Errorf("the chain %q has a gap or a fork at number %d", text.Short(r.Chain), next)
+		} else if !yield(r, nil) {
+			break
+		}
+	}
+	return nil
 }
 
 const pageSize = 64

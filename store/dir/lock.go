@@ -1,6 +1,7 @@
 package dir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -77,7 +78,7 @@ func (s *Store) index(path ...string) string {
 // withIndex runs do on an index that agrees with the folder. If do finds that it
 // does not after all, the index is repaired, more thoroughly each time.
 func (s *Store) withIndex(ctx context.Context, do func() error) error {
-	if err := errors.Join(makeDir(s.index("locks")), makeDir(s.index("chains"))); err != nil {
+	if err := cmp.Or(makeDir(s.index("locks")), makeDir(s.index("chains"))); err != nil {
 		return err
 	}
 	var current bool

@@ -74,8 +74,6 @@ func (s *Store) repair(ctx context.Context, reread bool) error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(filings, func(a, b filing) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.id, b.id)) })
-	filings = slices.CompactFunc(filings, func(a, b filing) bool { return a.id == b.id }) // one receipt under two names
 	wanted := map[string][]byte{}
 	for _, f := range filings {
 		wanted[f.key] = append(wanted[f.key], f.line()...)
@@ -125,7 +123,7 @@ func (s *Store) readJournals() (journals map[string]string, known map[string]fil
 	return journals, known, nil
 }
 
-// scan returns a filing for each chained receipt in the folder.
+// scan returns a filing for each chained receipt in the folder, in chain order.
 func (s *Store) scan(ctx context.Context, known map[string]filing) ([]filing, error) {
 	files, err := os.ReadDir(s.path)
 	if err != nil {
@@ -152,5 +150,9 @@ func (s *Store) scan(ctx context.Context, known map[string]filing) ([]filing, er
 		})
 	}
 	err = cmp.Or(group.Wait(), ctx.Err())
-	return slices.DeleteFunc(filings, func(f filing) bool { return f.key == "" }), err
+	filings = slices.DeleteFunc(filings, func(f filing) bool { return f.key == "" })
+	slices.SortStableFunc(filings, func(a, b filing) int {
+		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.seq, b.seq), cmp.Compare(a.id, b.id))
+	})
+	return slices.CompactFunc(filings, func(a, b filing) bool { return a.id == b.id }), err // one receipt may have two names
 }

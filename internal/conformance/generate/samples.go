@@ -47,7 +47,9 @@ func answered(id int) (logged, leaf obj) {
 }
 
 // bareSetup is the setup of header.
-var bareSetup = obj{"plan": obj{"name": "plan"}}
+var bareSetup = obj{"plan": obj{"name": "plan"}, "labels": obj{"metrics": list{
+	obj{"score": "match", "key": "accuracy", "name": "a metric"}, obj{"score": "match", "key": "stderr", "name": "a metric"},
+}}}
 
 func samplesGroup(g *group) {
 	leafCases(g)
@@ -129,7 +131,11 @@ func setupCases(g *group) {
 	gives("endpoint-redacted", edited("eval.model_base_url", "https://u:p@models.example/v1?v=2&sig=abc"), "model_base_url", "https://"+hidden+"@models.example/v1?v=2&sig="+hidden)
 	gives("model-roles", edited("eval.model_roles", obj{"grader": obj{"model": "mockllm/judge", "config": obj{"seed": 7}, "args": obj{}}}),
 		"model_roles", obj{"grader": obj{"model": "mockllm/judge", "config": obj{"seed": 7}}})
-	gives("setup-of-an-unfinished-log", stored.archive("_journal/start.json", obj{"version": 2, "eval": header["eval"], "plan": obj{"name": "agent"}}), "plan.name", "agent")
+	headline := obj{"score": "match", "metric": "accuracy"}
+	renamed := list{obj{"name": "match", "scorer": "match", "metrics": obj{"a": obj{"name": "a", "value": 1}, "b": obj{"name": "accuracy", "value": 1}}}}
+	gives("labels", edited("eval.task_display_name", "Sums", "invalidated", true, "results.headline", headline, "results.scores", renamed),
+		"labels", obj{"task_display_name": "Sums", "invalidated": true, "headline": headline, "metrics": list{obj{"score": "match", "key": "b", "name": "accuracy"}}})
+	gives("setup-of-an-unfinished-log", stored.archive("_journal/start.json", obj{"version": 2, "eval": header["eval"], "plan": obj{"name": "agent"}}), "plan.name", "agent", "labels", absent)
 }
 
 // sampled returns a log of n samples, their leaves, and the body of its receipt.

@@ -188,6 +188,26 @@ def step(s):
     return s and build(s, "solver", "params", params_passed=s.get("params_passed", s.get("params")))
 
 
+def labels(log):
+    results, title = log.get("results") or {}, log["eval"].get("task_display_name")
+    scores = results.get("scores", [])
+    if "scorer" in results:
+        scores = [results["scorer"] | ({"metrics": results["metrics"]} if results.get("metrics") else {})]
+    metrics = [
+        build(metric, "name", "group", key=key, score=score["name"], reducer=score.get("reducer"))
+        for score in scores
+        for key, metric in sorted(score.get("metrics", {}).items())
+        if metric["name"] != key or metric.get("group") is not None
+    ]
+    return build(
+        {},
+        task_display_name=None if title == log["eval"]["task"] else title,
+        headline=build(results.get("headline"), "scorer", "score", "metric", "reducer"),
+        invalidated=log.get("invalidated") is True or None,
+        metrics=metrics or None,
+    )
+
+
 def setup(log):
     spec, plan = log["eval"], log.get("plan") or {}
     sandbox = spec.get("sandbox") or {}
@@ -220,6 +240,7 @@ def setup(log):
             sandbox, "type", config=sandbox["config"] if type(sandbox.get("config")) is str else None
         ),
         config_updates=updates or None,
+        labels=labels(log),
     )
     return hashlib.sha256(canonical(value)).hexdigest()
 
