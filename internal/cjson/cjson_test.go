@@ -142,6 +142,13 @@ func FuzzJSON(f *testing.F) {
 			t.Fatalf("streamed %s, want %s", v, parsed)
 		}
 
+		// A stream's window may end anywhere, and only this error makes it read on.
+		for end := 0; (parsed.IsObject() || parsed.IsArray() || parsed.IsString()) && end < min(len(parsed), 500); end++ {
+			if _, err := cjson.Parse(string(parsed[:end])); !errors.Is(err, cjson.ErrTruncated) {
+				t.Fatalf("cut after %d bytes: %v", end, err)
+			}
+		}
+
 		canonical, canonicalErr := cjson.Canonical(in, cjson.Python)
 		if canonicalErr != nil {
 			if err == nil && !strings.Contains(canonicalErr.Error(), "repeated") && !strings.Contains(canonicalErr.Error(), "surrogate") {

@@ -115,7 +115,9 @@ func scanString(s string, i int) (end int, escaped bool, err error) {
 		}
 		for i < len(s) && s[i] >= utf8.RuneSelf {
 			_, size := utf8.DecodeRuneInString(s[i:])
-			if size == 1 && utf8.FullRuneInString(s[i:]) {
+			if size == 1 && !utf8.FullRuneInString(s[i:]) {
+				return 0, false, ErrTruncated
+			} else if size == 1 {
 				return 0, false, errorAt(i, "invalid UTF-8")
 			}
 			i += size
