@@ -209,6 +209,7 @@ func newNode(f *Finding, index int, r *receipt.Receipt, forLogs bool) *node {
 	n := &node{Finding: f, index: index, ours: r.Schema == receipt.Schema, hasRoot: r.Samples != nil, Link: receipt.Link{
 		Prev: strings.Clone(r.Prev), Chain: strings.Clone(r.Chain), Seq: r.Seq, Supersedes: strings.Clone(r.Supersedes),
 	}}
+	n.claims = make([]claim, 0, len(r.Logs))
 	for _, c := range r.Logs {
 		brief := claim{sha256: strings.Clone(c.SHA256)}
 		if forLogs || r.Kind == receipt.KindRun {

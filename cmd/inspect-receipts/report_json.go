@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"time"
@@ -59,19 +61,22 @@ type chainJSON struct {
 	Confirmed bool   `json:"confirmed"`
 }
 
+func receiptOutcome(f *verifier.Finding) receiptJSON {
+	r := receiptJSON{
+		outcomeJSON: outcomeJSON{f.Name, f.Verdict, reason.Of(f.Err), describeFinding(f)},
+		Kind:        f.Kind, ContentID: f.ContentID, KeyID: f.Key.ID, PublicKey: hex.EncodeToString(f.Key.Public),
+		Standalone: f.Standalone, Log: f.Log, Covers: f.Covers, ExistedBy: f.ExistedBy.UTC(),
+	}
+	for _, a := range f.Anchors {
+		r.Anchors = append(r.Anchors, anchorJSON{a.Type, a.Checked, a.Source, a.Time.UTC()})
+	}
+	return r
+}
+
 func printReportJSON(report *verifier.Report, sample *provedSample) error {
-	out := reportJSON{Verdict: report.Verdict(), Chains: []chainJSON{}, Logs: []outcomeJSON{}, Unfinished: report.Unfinished, Sample: sample}
-	for i := range report.Receipts {
-		f := &report.Receipts[i]
-		r := receiptJSON{
-			outcomeJSON: outcomeJSON{f.Name, f.Verdict, reason.Of(f.Err), describeFinding(f)},
-			Kind:        f.Kind, ContentID: f.ContentID, KeyID: f.Key.ID, PublicKey: hex.EncodeToString(f.Key.Public),
-			Standalone: f.Standalone, Log: f.Log, Covers: f.Covers, ExistedBy: f.ExistedBy.UTC(),
-		}
-		for _, a := range f.Anchors {
-			r.Anchors = append(r.Anchors, anchorJSON{a.Type, a.Checked, a.Source, a.Time.UTC()})
-		}
-		out.Receipts = append(out.Receipts, r)
+	out := reportJSON{
+		Verdict: report.Verdict(), Receipts: []receiptJSON{}, Chains: []chainJSON{}, Logs: []outcomeJSON{},
+		Unfinished: report.Unfinished, Sample: sample,
 	}
 	for _, c := range report.Chains {
 		out.Chains = append(out.Chains, chainJSON{outcomeJSON{"", c.Verdict, reason.Of(c.Err), describeChain(c)}, c.ID, c.Length, c.Head, c.Confirmed})
@@ -79,14 +84,36 @@ func printReportJSON(report *verifier.Report, sample *provedSample) error {
 	for _, l := range report.Logs {
 		out.Logs = append(out.Logs, outcomeJSON{l.Name, l.Verdict, reason.Of(l.Err), l.Err.Error()})
 	}
-	return printJSON(out)
+	frame, err := marshal(out)
+	if err != nil {
+		return err
+	}
+
+	// The receipts go into their list, which is the first, one at a time: there may be a great many.
+	p := newPrinter()
+	before, after, _ := bytes.Cut(frame, []byte("[]"))
+	_, _ = p.Write(before)
+	for i, separator := 0, "["; i < len(report.Receipts); i, separator = i+1, "," {
+		item, err := marshal(receiptOutcome(&report.Receipts[i]))
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(p, "%s\n    %s", separator, bytes.ReplaceAll(bytes.TrimSpace(item), []byte("\n"), []byte("\n    ")))
+	}
+	fmt.Fprintf(p, "\n  ]%s", after)
+	return p.Flush()
 }
 
-// printJSON writes v indented and in plain ASCII, so that it is safe on a terminal.
-func printJSON(v any) error {
+// marshal writes v indented and in plain ASCII, so that it is safe on a terminal.
+func marshal(v any) ([]byte, error) {
 	data, err := json.Marshal(v)
+	return cjson.Indent(cjson.Value(data), math.MaxInt), err
+}
+
+func printJSON(v any) error {
+	data, err := marshal(v)
 	if err == nil {
-		_, err = os.Stdout.Write(cjson.Indent(cjson.Value(data), math.MaxInt))
+		_, err = os.Stdout.Write(data)
 	}
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"os"
-	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -70,10 +70,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(inputs) > 1000 {
-		// So small a heap would be collected every few hundred receipts. This is never touched, so it takes no memory.
-		defer runtime.KeepAlive(make([]byte, 16<<20))
-	}
+	paceCollector(len(inputs), f.audit)
 	f.audit.KeepReceipts = f.proof.given()
 	report, err := v.Audit(cmd.Context(), inputs, f.audit)
 	if err != nil {
@@ -91,6 +88,16 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return exitStatus(report.Verdict().ExitStatus())
+}
+
+// paceCollector gives an audit of many receipts a budget for its heap. By default
+// a small heap is collected every few hundred receipts, and a large one doubles.
+func paceCollector(receipts int, opts verifier.AuditOptions) {
+	const base, perReceipt = 32 << 20, 1100
+	if receipts >= 1000 && opts.Log == "" { // logs need memory that the count says nothing of
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), base+perReceipt*int64(receipts)))
+		debug.SetGCPercent(400)
+	}
 }
 
 func (f *verifyFlags) check(cmd *cobra.Command) error {
