@@ -41,7 +41,13 @@ func (s *suite) library() {
 	}
 	c = s.goBenchmarks("./e2e", "Backend", 7)
 	for _, backend := range [][2]string{{"vault", "Vault"}, {"softhsm", "SoftHSM"}} {
-		bare, issue := c["Backend/"+backend[0]+"/bare"].wall, c["Backend/"+backend[0]+"/issue"].wall
-		s.row("Library: issue on "+backend[1]+", against its bare sign call and a local check", "%.0f%% of the rate", 100*bare.Seconds()/issue.Seconds(), goal{least: 80}, issue.String())
+		for _, load := range [][2]string{
+			{"8", "Library: issue on " + backend[1] + " from 8 goroutines, against its bare sign call and a local check"},
+			{"1", "…one call at a time"},
+		} {
+			prefix := "Backend/" + backend[0] + "/" + load[0]
+			bare, issue := c[prefix+"/bare"].wall, c[prefix+"/issue"].wall
+			s.row(load[1], "%.1f%% of the rate", 100*bare.Seconds()/issue.Seconds(), goal{least: 80}, issue.String())
+		}
 	}
 }
