@@ -110,7 +110,7 @@ Exit status:
 With several results it is the lowest that is not 0.`,
 		Example: `  inspect-receipts anchor run.receipt.json --tsa https://tsa.example/api/v1/timestamp
   inspect-receipts anchor receipts/ --rekor https://log.example`,
-		Args: files(1, -1),
+		Args: files(-1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			services, err := f.services()
 			if err != nil {

@@ -22,7 +22,7 @@ verify --proof, and needs no more of the log. Read the file before you publish i
 Exit status: 0 if the proof was written, otherwise 2.`,
 		Example: `  inspect-receipts disclose run.eval --sample 17 --epoch 2 --out sample-17.json
   inspect-receipts verify run.receipt.json --trust lab.key.pub --proof sample-17.json`,
-		Args: files(1, 1),
+		Args: files(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("epoch") && sel.Epoch < 1 {
 				return errors.New("--epoch must be 1 or more")

@@ -123,9 +123,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// files is arguments for paths. A URL may hold a password, so it is refused unrepeated.
-func files(least, most int) cobra.PositionalArgs {
-	return cobra.MatchAll(arguments(least, most), func(_ *cobra.Command, args []string) error { return refuseURLs(args...) })
+// files is arguments for one path or more. A URL may hold a password, so it is refused unrepeated.
+func files(most int) cobra.PositionalArgs {
+	return cobra.MatchAll(arguments(1, most), func(_ *cobra.Command, args []string) error { return refuseURLs(args...) })
 }
 
 func refuseURLs(paths ...string) error {

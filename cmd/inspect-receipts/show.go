@@ -26,7 +26,7 @@ func showCommand() *cobra.Command {
 		Long: `Print what a receipt claims, for a person. One that has been altered is refused,
 but who signed it is not checked: that is what verify is for.`,
 		Example: "  inspect-receipts show run.receipt.json",
-		Args:    files(1, 1),
+		Args:    files(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			data, err := verifier.File(args[0]).Read()
 			if err != nil {

@@ -63,7 +63,7 @@ The exit status is 2 if any log, key, store or anchor failed. The rest is still 
 		Example: `  inspect-receipts sign run.eval --key lab.key --out run.receipt.json
   inspect-receipts sign logs/ --key lab.key --store receipts/
   inspect-receipts sign logs/ --key lab.key --store postgres://db.lab.example/evals --ledger main`,
-		Args: files(1, -1),
+		Args: files(-1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			chained := len(args) > 1 || isFolder(args[0]) || cmd.Flags().Changed("store") || cmd.Flags().Changed("ledger")
 			opts, err := f.recorderOptions()

@@ -39,7 +39,7 @@ in INSPECT_RECEIPTS_KEY. A receipt cannot vouch for its own key.
 		Example: `  inspect-receipts verify run.receipt.json --trust lab.key.pub --log run.eval
   inspect-receipts verify receipts/ --did-web did:web:lab.example --log logs/
   inspect-receipts verify ledger/ --trust did.json --head CONTENT_ID`,
-		Args: files(1, -1),
+		Args: files(-1),
 		RunE: f.run,
 	}
 	f.trust.register(cmd)
