@@ -1,5 +1,3 @@
-//go:build unix
-
 package postgres
 
 import (
@@ -11,6 +9,8 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/inspect-receipts/receipt/internal/rig"
 )
@@ -29,5 +29,9 @@ func unprivileged(t testing.TB, bin, dir string) (string, *syscall.SysProcAttr) 
 	prefix := filepath.Dir(bin)
 	rig.Output(t, exec.Command("cp", "-RP", bin, filepath.Join(prefix, "lib"), filepath.Join(prefix, "share"), dir))
 	rig.Output(t, exec.Command("chown", "-Rh", fmt.Sprintf("%d:%d", uid, gid), dir))
-	return filepath.Join(dir, "bin"), &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	return filepath.Join(dir, "bin"), &syscall.SysProcAttr{
+		Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)},
+		// This build still reads its data files from where it was installed.
+		AmbientCaps: []uintptr{unix.CAP_DAC_OVERRIDE},
+	}
 }
