@@ -10,6 +10,7 @@ import (
 
 	"github.com/inspect-receipts/receipt/internal/cjson"
 	"github.com/inspect-receipts/receipt/internal/did"
+	"github.com/inspect-receipts/receipt/internal/moment"
 	"github.com/inspect-receipts/receipt/internal/pubkey"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/verifier"
@@ -176,14 +177,7 @@ func endOfTrust(v cjson.Value) time.Time {
 type term struct{ revoked, expires time.Time }
 
 func (t term) within(u term) term {
-	return term{earliest(t.revoked, u.revoked), earliest(t.expires, u.expires)}
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
+	return term{moment.Earliest(t.revoked, u.revoked), moment.Earliest(t.expires, u.expires)}
 }
 
 // terms gives each key, by its bytes, the earliest end that any entry with those bytes or the same id sets.

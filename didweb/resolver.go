@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/inspect-receipts/receipt/internal/moment"
 	"github.com/inspect-receipts/receipt/verifier"
 )
 
@@ -118,7 +119,7 @@ func (r *Resolver) refresh(ctx context.Context) *snapshot {
 	}
 	wg.Wait()
 	for _, a := range s.each {
-		s.keys, s.err, s.until = append(s.keys, a.keys...), cmp.Or(s.err, a.err), earliest(s.until, a.until)
+		s.keys, s.err, s.until = append(s.keys, a.keys...), cmp.Or(s.err, a.err), moment.Earliest(s.until, a.until)
 	}
 	s.keys = slices.Clip(s.keys)
 	r.cache.Store(s)

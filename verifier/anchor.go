@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/moment"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/reason"
 )
@@ -59,7 +60,7 @@ func (v *Verifier) checkAnchors(r *receipt.Receipt) (results []AnchorResult, exi
 				return nil, time.Time{}, reason.BadAnchor.Errorf("its %s anchor is corrupt or belongs to another receipt: %w", a.Type, err)
 			}
 		}
-		results, existedBy = append(results, result), earliest(existedBy, result.Time)
+		results, existedBy = append(results, result), moment.Earliest(existedBy, result.Time)
 	}
 	return results, existedBy, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/moment"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/reason"
 )
@@ -243,7 +244,7 @@ func (v *Verifier) carryAnchorsBack(nodes []*node) {
 	var existedBy time.Time
 	var anchored bool
 	for _, n := range slices.Backward(nodes) {
-		n.ExistedBy, n.concluded = earliest(n.ExistedBy, existedBy), true
+		n.ExistedBy, n.concluded = moment.Earliest(n.ExistedBy, existedBy), true
 		own := hasCheckedAnchor(n.Anchors)
 		if v.conclude(&n.Result, anchored || own); n.Err == nil {
 			existedBy, anchored = n.ExistedBy, anchored || own

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/inspect-receipts/receipt/internal/did"
+	"github.com/inspect-receipts/receipt/internal/moment"
 	"github.com/inspect-receipts/receipt/internal/pubkey"
 	"github.com/inspect-receipts/receipt/internal/text"
 	"github.com/inspect-receipts/receipt/reason"
@@ -58,13 +59,6 @@ func (k Key) CheckTime(now, existedBy time.Time) error {
 		return reason.KeyExpired.Errorf(format, k.ID, "expired at", k.Expires.UTC().Format(time.RFC3339))
 	}
 	return nil
-}
-
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // A standing is what the trusted sources say of a signing key.
@@ -118,7 +112,7 @@ func resolve(ctx context.Context, sources []KeyResolver, kid string, signing ed2
 				s.key, best = k, closeness
 			}
 			s.issuers = append(s.issuers, k.Issuer)
-			revoked, expires = earliest(revoked, k.Revoked), earliest(expires, k.Expires)
+			revoked, expires = moment.Earliest(revoked, k.Revoked), moment.Earliest(expires, k.Expires)
 		}
 	}
 	s.key.Revoked, s.key.Expires = revoked, expires
