@@ -1,10 +1,12 @@
 package cjson
 
-// A checker does what scanValue does, for a value whose text arrives in pieces.
+// A checker holds one value against the grammar of JSON. The text may arrive in pieces.
 type checker struct {
-	outer   int    // how deep the value itself lies
-	closers []byte // of the arrays and objects that are open
-	next    expectation
+	outer int // how deep the value itself lies
+	next  expectation
+	// depth is how many arrays and objects are open. closers has the bracket that ends each, from index 1.
+	depth   int
+	closers [MaxDepth + 1]byte
 }
 
 // An expectation says what must come next.
@@ -20,81 +22,133 @@ const (
 	restOfString
 )
 
+// scanValue checks the value that starts at i and returns its end. depth is how deep it lies.
+func scanValue(s string, i, depth int) (end int, err error) {
+	switch byteAt(s, i) {
+	case '"':
+		end, _, err = scanStringRest(s, i+1)
+		return end, err
+	case '{', '[':
+		c := checker{outer: depth}
+		return c.scan(s, i, true)
+	}
+	return scanScalar(s, i)
+}
+
 // scan goes on from i, and returns the value's end. With [ErrTruncated] it returns
 // where to go on once s is longer. isLast means that s will not be.
+//
+// Each turn of the loop reads one element: its key if it has one, its value, and what follows that.
+// The switch only finds the step at which to begin.
 func (c *checker) scan(s string, i int, isLast bool) (end int, err error) {
-	for err == nil {
-		if c.next == restOfKey || c.next == restOfString {
-			i, err = c.scanString(s, i)
+	for next := c.next; ; {
+		switch next {
+		case firstElement:
+			i = skipSpace(s, i)
+			if i == len(s) {
+				return c.stop(firstElement, i, ErrTruncated)
+			}
+			next = c.element()
+			if s[i] == c.closers[c.depth] {
+				next = aSeparator
+			}
 			continue
+		case aKey:
+			i = skipSpace(s, i)
+			if byteAt(s, i) != '"' {
+				return c.stop(aKey, i, unexpected(s, i))
+			}
+			i++
+			fallthrough
+		case restOfKey:
+			i = skipPlain(s, i)
+			if byteAt(s, i) == '"' {
+				i++
+			} else if i, _, err = scanStringRest(s, i); err != nil {
+				return c.stop(restOfKey, i, err)
+			}
+			fallthrough
+		case aColon:
+			i = skipSpace(s, i)
+			if byteAt(s, i) != ':' {
+				return c.stop(aColon, i, unexpected(s, i))
+			}
+			i++
+			fallthrough
+		case aValue:
+			i = skipSpace(s, i)
+			first := byteAt(s, i)
+			if first == '{' || first == '[' {
+				if c.outer+c.depth >= MaxDepth {
+					return i, errTooDeep(i)
+				}
+				c.open(first)
+				i, next = i+1, firstElement
+				continue
+			}
+			if first != '"' {
+				if i, err = scanWholeScalar(s, i, isLast); err != nil {
+					return c.stop(aValue, i, err)
+				}
+				break
+			}
+			i++
+			fallthrough
+		case restOfString:
+			i = skipPlain(s, i)
+			if byteAt(s, i) == '"' {
+				i++
+			} else if i, _, err = scanStringRest(s, i); err != nil {
+				return c.stop(restOfString, i, err)
+			}
+		case aSeparator:
 		}
-		if c.next == aSeparator && len(c.closers) == 0 {
+
+		if c.depth == 0 {
 			return i, nil
 		}
 		i = skipSpace(s, i)
-		if i == len(s) {
-			return i, ErrTruncated
-		}
-		switch b := s[i]; {
-		case c.next == aValue:
-			i, err = c.scanValue(s, i, isLast)
-		case c.next == aKey && b == '"':
-			i, c.next = i+1, restOfKey
-		case c.next == aColon && b == ':':
-			i, c.next = i+1, aValue
-		case c.next == aSeparator && b == ',':
-			i, c.next = i+1, c.element()
-		case (c.next == aSeparator || c.next == firstElement) && b == c.closers[len(c.closers)-1]:
-			i, c.next, c.closers = i+1, aSeparator, c.closers[:len(c.closers)-1]
-		case c.next == firstElement:
-			c.next = c.element()
+		switch byteAt(s, i) {
+		case ',':
+			next = c.element()
+		case c.closers[c.depth]:
+			next = aSeparator
+			c.depth--
 		default:
-			err = unexpected(s, i)
+			return c.stop(aSeparator, i, unexpected(s, i))
 		}
+		i++
 	}
+}
+
+// stop notes what to expect when the scan goes on, and returns i and err.
+func (c *checker) stop(next expectation, i int, err error) (int, error) {
+	c.next = next
 	return i, err
+}
+
+// open enters the array or object that starts with that bracket.
+func (c *checker) open(bracket byte) {
+	c.depth++
+	c.closers[c.depth] = bracket + 2 // in ASCII, for both kinds of bracket
 }
 
 // element returns how an element of the innermost array or object starts.
 func (c *checker) element() expectation {
-	if c.closers[len(c.closers)-1] == '}' {
+	if c.closers[c.depth] == '}' {
 		return aKey
 	}
 	return aValue
 }
 
-func (c *checker) scanString(s string, i int) (int, error) {
-	i, _, err := scanStringRest(s, i)
-	switch {
-	case err != nil:
-	case c.next == restOfKey:
-		c.next = aColon
-	default:
-		c.next = aSeparator
-	}
-	return i, err
-}
-
-// scanValue steps into the string, array or object at i, or over any other value.
-func (c *checker) scanValue(s string, i int, isLast bool) (int, error) {
-	switch s[i] {
-	case '"':
-		c.next = restOfString
-		return i + 1, nil
-	case '{', '[':
-		if c.outer+len(c.closers) >= MaxDepth {
-			return i, errTooDeep(i)
-		}
-		c.next, c.closers = firstElement, append(c.closers, s[i]+2) // in ASCII, for both kinds of bracket
-		return i + 1, nil
-	}
-	end, err := scanScalar(s, i)
+// scanWholeScalar is scanScalar for text that may go on. With an error, it returns i.
+func scanWholeScalar(s string, i int, isLast bool) (end int, err error) {
+	end, err = scanScalar(s, i)
 	if err != nil {
 		return i, err
 	}
 	if end == len(s) && !isLast { // More digits may follow.
 		return i, ErrTruncated
 	}
-	c.next = aSeparator
 	return end, nil
 }

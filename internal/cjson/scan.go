@@ -61,6 +61,14 @@ func word(s string) uint64 {
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
+// byteAt returns s[i], or 0 at the end of s.
+func byteAt(s string, i int) byte {
+	if i < len(s) {
+		return s[i]
+	}
+	return 0
+}
+
 // skipSpace returns the index of the first byte from i on that is not white space.
 func skipSpace(s string, i int) int {
 	if i < len(s) && s[i] > ' ' {
@@ -132,8 +140,10 @@ func scanStringRest(s string, i int) (end int, escaped bool, err error) {
 		switch c := s[i]; {
 		case c == '"':
 			return i + 1, escaped, nil
+		case c == '\\' && isShortEscape[byteAt(s, i+1)]:
+			i, escaped = i+2, true
 		case c == '\\':
-			next, err := scanEscape(s, i+1)
+			next, err := scanCodeUnit(s, i+1)
 			if err != nil {
 				return i, escaped, err
 			}
@@ -154,22 +164,20 @@ func scanStringRest(s string, i int) (end int, escaped bool, err error) {
 	}
 }
 
-func scanEscape(s string, i int) (int, error) {
-	if i >= len(s) {
-		return 0, ErrTruncated
+// isShortEscape has the characters that make a whole escape after a backslash.
+var isShortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+
+// scanCodeUnit checks that a u and four hex digits start at i, and returns their end.
+func scanCodeUnit(s string, i int) (int, error) {
+	if byteAt(s, i) != 'u' {
+		return 0, unexpected(s, i)
 	}
-	switch s[i] {
-	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-		return i + 1, nil
-	case 'u':
-		for j := i + 1; j < i+5; j++ {
-			if j >= len(s) || !isDigit(s[j]) && s[j]|0x20-'a' > 5 {
-				return 0, unexpected(s, j)
-			}
+	for j := i + 1; j < i+5; j++ {
+		if c := byteAt(s, j); !isDigit(c) && c|0x20-'a' > 5 {
+			return 0, unexpected(s, j)
 		}
-		return i + 5, nil
 	}
-	return 0, unexpected(s, i)
+	return i + 5, nil
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -265,45 +273,6 @@ func advance(s string, i int, closer byte) (next int, more bool, err error) {
 		}
 	}
 	return 0, false, unexpected(s, i)
-}
-
-// scanValue checks the value that starts at i and returns its end.
-func scanValue(s string, i, depth int) (end int, err error) {
-	if i >= len(s) {
-		return 0, ErrTruncated
-	}
-	open := s[i]
-	switch {
-	case open == '"':
-		i, _, err = scanString(s, i)
-		return i, err
-	case open != '{' && open != '[':
-		return scanScalar(s, i)
-	case depth >= MaxDepth:
-		return 0, errTooDeep(i)
-	}
-	closer := open + 2 // in ASCII, for both kinds of bracket
-	i, more := enter(s, i, closer)
-	for more {
-		if open == '{' {
-			if i, _, err = scanString(s, i); err != nil {
-				return 0, err
-			}
-			if i, err = scanColon(s, i); err != nil {
-				return 0, err
-			}
-		} else if end := scanCount(s, i); end > i {
-			i = skipSpace(s, end+1)
-			continue
-		}
-		if i, err = scanValue(s, i, depth+1); err != nil {
-			return 0, err
-		}
-		if i, more, err = advance(s, i, closer); err != nil {
-			return 0, err
-		}
-	}
-	return i, nil
 }
 
 func scanEnd(s string, i int) error {

@@ -31,7 +31,6 @@ type Stream struct {
 	eof     bool
 	depth   int
 	members Object // reused by Object
-	closers []byte // reused by each checker
 
 	// Tap, if it is set, is handed all text as it is consumed, white space included. It must not keep any.
 	Tap func(text string)
@@ -149,13 +148,12 @@ func (s *Stream) lend(n int) Value {
 
 // check reads on until the window holds the end of the next value, and returns where that is.
 // If drop is set, it consumes the value's start on the way. Otherwise all of it must fit limit.
-func (s *Stream) check(c checker, limit int64, drop bool) (end int, err error) {
+func (s *Stream) check(c *checker, limit int64, drop bool) (end int, err error) {
 	if _, err := s.Peek(); err != nil {
 		return 0, err
 	}
 	for {
 		end, err = c.scan(s.window, end, s.eof)
-		s.closers = c.closers
 		isCut := errors.Is(err, ErrTruncated) && !s.eof
 		if err != nil && !isCut {
 			return 0, s.locate(err)
@@ -180,7 +178,7 @@ func (s *Stream) check(c checker, limit int64, drop bool) (end int, err error) {
 // Value reads the next value, which may have up to limit bytes.
 // After [ErrTooLarge] the value is still to be read.
 func (s *Stream) Value(limit int64) (Value, error) {
-	end, err := s.check(checker{closers: s.closers[:0], outer: s.depth}, limit, false)
+	end, err := s.check(&checker{outer: s.depth}, limit, false)
 	if err != nil {
 		return "", err
 	}
@@ -224,7 +222,7 @@ func (s *Stream) largeObject(limit int64) (o Object, whole Value, err error) {
 
 // Skip checks the next value and drops it. It holds no more of it than one number, which may have up to limit bytes.
 func (s *Stream) Skip(limit int64) error {
-	_, err := s.check(checker{closers: s.closers[:0], outer: s.depth}, limit, true)
+	_, err := s.check(&checker{outer: s.depth}, limit, true)
 	return err
 }
 
@@ -256,7 +254,8 @@ func (s *Stream) each(open byte, element func() error) error {
 	for {
 		err := element()
 		if errors.Is(err, ErrSkipRest) {
-			rest := checker{closers: append(s.closers[:0], closer), outer: s.depth - 1, next: aSeparator}
+			rest := &checker{outer: s.depth - 1, next: aSeparator}
+			rest.open(open)
 			_, err = s.check(rest, maxToken, true)
 			return err
 		}
