@@ -23,6 +23,7 @@ package contents
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,7 @@ import (
 
 	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/internal/cjson"
-	"github.com/inspect-receipts/receipt/internal/scores"
+	"github.com/inspect-receipts/receipt/internal/dataset"
 	"github.com/inspect-receipts/receipt/internal/text"
 )
 
@@ -59,29 +60,30 @@ type Sample struct {
 
 // ItemDigest identifies one item of a dataset. Each part is JSON, or nil if the item has none.
 func ItemDigest(id receipt.Scalar, input, choices, target json.RawMessage) (Digest, error) {
-	item := cjson.Object{
-		{Key: "choices", Value: cjson.Borrow(choices)},
-		{Key: "id", Value: idValue(id)},
-		{Key: "input", Value: cjson.Borrow(input)},
-		{Key: "target", Value: cjson.Borrow(target)},
-	}
-	present := item[:0]
-	for _, m := range item {
-		if m.Value == "" {
-			continue
+	var firstErr error
+	canonical := func(name string, data json.RawMessage) cjson.Value {
+		if len(data) == 0 {
+			return ""
 		}
-		canonical, err := cjson.Parse(string(m.Value))
+		v, err := cjson.Parse(string(cjson.Borrow(data)))
 		if err == nil {
-			canonical, err = canonical.Evidence()
+			v, err = v.Evidence()
 		}
-		if err != nil {
-			return Digest{}, fmt.Errorf("the item's %s: %w", m.Key, err)
+		if err != nil && firstErr == nil {
+			firstErr = fmt.Errorf("the item's %s: %w", name, err)
 		}
-		if canonical != cjson.Null {
-			present = append(present, cjson.Member{Key: m.Key, Value: canonical})
-		}
+		return v
 	}
-	return present.Sum(), nil
+	item := dataset.Item{
+		Choices: canonical("choices", choices),
+		ID:      canonical("id", appendID(nil, id)),
+		Input:   canonical("input", input),
+		Target:  canonical("target", target),
+	}
+	if firstErr != nil {
+		return Digest{}, firstErr
+	}
+	return item.Digest(), nil
 }
 
 // A Part is one piece of a log: a sample, or else a file with a name.
@@ -100,10 +102,22 @@ type Builder struct {
 	format string
 
 	mu      sync.Mutex
-	parts   []Part
+	samples []*samplePart
+	files   []Part
 	metrics []Metric
 	err     error // the first failure, after which a part is missing
+
+	scores scoreCache
 }
+
+// A samplePart is the [Part] of a sample in one small allocation, since a log may have a million.
+type samplePart struct {
+	Sample
+	digest Digest
+	copy   func(io.Writer) error
+}
+
+func (s *samplePart) part() Part { return Part{Sample: &s.Sample, Digest: s.digest, Copy: s.copy} }
 
 // NewBuilder returns an empty builder. format names the way in which you cut
 // results into parts, and is signed with the root.
@@ -119,7 +133,7 @@ func (b *Builder) AddFile(name string, r io.Reader) error { return b.read(Part{N
 func (b *Builder) read(p Part, r io.Reader) error {
 	hash := sha256.New()
 	if _, err := io.Copy(hash, r); err != nil {
-		return b.record(p, err)
+		return b.fail(p, err)
 	}
 	hash.Sum(p.Digest[:0])
 	return b.Add(p)
@@ -128,34 +142,52 @@ func (b *Builder) read(p Part, r io.Reader) error {
 // Add adds a part whose bytes the caller has hashed.
 func (b *Builder) Add(p Part) error {
 	if p.Sample == nil {
-		return b.record(p, checkName(p.Name))
+		return b.addFile(Part{Name: p.Name, Digest: p.Digest, Copy: p.Copy})
 	}
-	s, err := p.Sample.canonical()
+	s := &samplePart{*p.Sample, p.Digest, p.Copy}
 	if p.Name != "" {
-		err = errors.New("a part is a sample or has a name, and not both")
+		return b.fail(s.part(), errors.New("a part is a sample or has a name, and not both"))
 	}
-	return b.record(Part{Sample: &s, Digest: p.Digest, Copy: p.Copy}, err)
+	return b.addSample(s)
 }
 
-// Grow makes room for n more parts, for a caller that knows how many there will be.
+func (b *Builder) addFile(p Part) error {
+	if err := checkName(p.Name); err != nil {
+		return b.fail(p, err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.files = append(b.files, p)
+	return nil
+}
+
+func (b *Builder) addSample(s *samplePart) (err error) {
+	if err := checkID(s.ID); err != nil {
+		return b.fail(s.part(), err)
+	}
+	s.Scores, err = b.scores.canonical(s.Scores)
+	if err != nil {
+		return b.fail(s.part(), err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.samples = append(b.samples, s)
+	return nil
+}
+
+// Grow makes room for n more samples, for a caller that knows how many there will be.
 func (b *Builder) Grow(n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.parts = slices.Grow(b.parts, n)
+	b.samples = slices.Grow(b.samples, n)
 }
 
-// record keeps a part or, if it could not be added, the reason, so that no root is made without it.
-func (b *Builder) record(p Part, err error) error {
+// fail keeps the reason why a part could not be added, so that no root is made without it.
+func (b *Builder) fail(p Part, err error) error {
+	err = fmt.Errorf("%v: %w", p, err)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err == nil {
-		b.parts = append(b.parts, p)
-		return nil
-	}
-	err = fmt.Errorf("%v: %w", p, err)
-	if b.err == nil {
-		b.err = err
-	}
+	b.err = cmp.Or(b.err, err)
 	return err
 }
 
@@ -174,28 +206,20 @@ func checkName(name string) error {
 	return nil
 }
 
-// canonical returns a copy of s with its scores in the Python form.
-func (s Sample) canonical() (Sample, error) {
-	id := idValue(s.ID)
-	if !id.IsInteger() && !id.IsString() || !utf8.ValidString(string(id)) {
-		return s, errors.New("its id must be an integer or UTF-8 text")
+func checkID(id receipt.Scalar) error {
+	if !id.IsString() && !cjson.Value(id.String()).IsInteger() || !utf8.ValidString(id.String()) {
+		return errors.New("its id must be an integer or UTF-8 text")
 	}
-	stored := cjson.Borrow(s.Scores).Or("{}")
-	if _, err := scores.Count(stored); err != nil {
+	return nil
+}
+
+// canonical returns a copy of s with its scores in the Python form.
+func (s Sample) canonical() (_ Sample, err error) {
+	if err := checkID(s.ID); err != nil {
 		return s, err
 	}
-	values, err := cjson.Canonical(stored, cjson.Python)
-	if err != nil {
-		return s, fmt.Errorf("its scores: %w", err)
-	}
-	if values == cjson.Null { // as json.Marshal writes a nil map
-		values = cjson.Value("{}").Clone()
-	}
-	if !values.IsObject() {
-		return s, errors.New("its scores must be a JSON object")
-	}
-	s.Scores = values.Bytes() // Nothing else refers to these bytes.
-	return s, nil
+	s.Scores, err = canonicalScores(s.Scores)
+	return s, err
 }
 
 // Equal reports whether two samples would say the same in a leaf.

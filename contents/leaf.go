@@ -30,7 +30,7 @@ func (p Part) appendLeaf(dst []byte, hidden Digest) []byte {
 	dst = strconv.AppendInt(append(dst, `"epoch":`...), int64(s.Epoch), 10)
 	dst = appendIf(dst, s.Errored, `,"errored":true`)
 	dst = hex.AppendEncode(append(dst, `,"hidden":"`...), hidden[:])
-	dst = append(append(dst, `","id":`...), idValue(s.ID)...)
+	dst = appendID(append(dst, `","id":`...), s.ID)
 	dst = appendIf(dst, s.Invalidated, `,"invalidated":true`)
 	dst = append(append(dst, `,"scores":`...), s.Scores...)
 	return append(dst, '}')
@@ -86,11 +86,11 @@ func parseSampleLeaf(members cjson.Object) (*Sample, error) {
 	return &s, err
 }
 
-func idValue(id receipt.Scalar) cjson.Value {
+func appendID(dst []byte, id receipt.Scalar) []byte {
 	if id.IsString() {
-		return cjson.Quote(id.String())
+		return cjson.AppendQuoted(dst, id.String())
 	}
-	return cjson.Value(id.String())
+	return append(dst, id.String()...)
 }
 
 func trueOrAbsent(b bool) cjson.Value {

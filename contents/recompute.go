@@ -89,7 +89,11 @@ func (o Outcome) Scope() string {
 // that a successful eval counts. It is a [reason.ResultsMismatch] if the samples contradict a
 // metric. A metric that differs for a reason that may be innocent is only not recomputed.
 func (t *Tree) Recompute(log *receipt.EvalLog) ([]Outcome, error) {
-	return recompute(log, t.metrics, samplesOf(t.parts[:t.samples]))
+	samples := make([]*Sample, len(t.samples))
+	for i, s := range t.samples {
+		samples[i] = &s.Sample
+	}
+	return recompute(log, t.metrics, samples)
 }
 
 func samplesOf(parts []Part) []*Sample {

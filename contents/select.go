@@ -53,8 +53,8 @@ func (s Selection) Validate() error {
 // choose returns the indexes of the parts to disclose, in order. drawn are the samples that the challenge picked.
 func (t *Tree) choose(s Selection, drawn []int) ([]int, error) {
 	byID := map[string][]int{}
-	for i, p := range t.parts[:t.samples] {
-		byID[p.Sample.ID.String()] = append(byID[p.Sample.ID.String()], i)
+	for i, sample := range t.samples {
+		byID[sample.ID.String()] = append(byID[sample.ID.String()], i)
 	}
 	// A misspelled id is an error, since the sample that was meant to be withheld would be disclosed.
 	for _, id := range slices.Concat(s.Samples, s.Withhold) {
@@ -73,7 +73,7 @@ func (t *Tree) choose(s Selection, drawn []int) ([]int, error) {
 		}
 	}
 	for _, id := range s.Samples {
-		inOtherEpoch := func(i int) bool { return s.Epoch != 0 && t.parts[i].Sample.Epoch != s.Epoch }
+		inOtherEpoch := func(i int) bool { return s.Epoch != 0 && t.samples[i].Epoch != s.Epoch }
 		indexes := slices.DeleteFunc(slices.Clone(byID[id]), inOtherEpoch)
 		if len(indexes) == 0 {
 			return nil, fmt.Errorf("sample %q has no epoch %d", text.Short(id), s.Epoch)
@@ -94,9 +94,9 @@ func (t *Tree) choose(s Selection, drawn []int) ([]int, error) {
 }
 
 func (t *Tree) headerIndexes() (indexes []int) {
-	for i, p := range t.parts {
-		if p.Sample == nil && p.Copy != nil {
-			indexes = append(indexes, i)
+	for i, p := range t.files {
+		if p.Copy != nil {
+			indexes = append(indexes, len(t.samples)+i)
 		}
 	}
 	return indexes

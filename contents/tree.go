@@ -3,6 +3,7 @@ package contents
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -25,13 +26,15 @@ const Recipe = 1
 const secretPrefix = "inspect-receipts contents 1\n"
 
 // A Tree is the parts of a log in their order, with the root over them.
+// It has a leaf for each sample, then one for each file, and last one for the metrics.
 type Tree struct {
-	format  string
-	parts   []Part // samples first
-	samples int    // how many of the parts are samples
-	metrics []Metric
-	secret  Digest        // the key from which each salt is derived
-	leaves  []merkle.Hash // one for each part, and last one for the metrics
+	format   string
+	samples  []*samplePart
+	files    []Part
+	metrics  []Metric
+	declared []byte // the leaf of the metrics
+	secret   Digest // the key from which each salt is derived
+	root     merkle.Hash
 }
 
 // Tree puts the parts in order and hashes them together. It fails if any part
@@ -44,68 +47,81 @@ func (b *Builder) Tree() (*Tree, error) {
 		return nil, b.err
 	case checkName(b.format) != nil:
 		return nil, errors.New("the format's name must be UTF-8 text, and not empty")
-	case len(b.parts) == 0:
+	case len(b.samples)+len(b.files) == 0:
 		return nil, errors.New("no sample or file was added")
 	}
-	// The tree shares the parts. They have no room to spare, so adding one moves them first.
-	b.parts = slices.Clip(b.parts)
-	slices.SortFunc(b.parts, compareParts)
-	t := &Tree{format: b.format, parts: b.parts, metrics: slices.Clone(b.metrics)}
-	for i, p := range t.parts {
-		if p.Sample != nil {
-			t.samples++
-		} else if i > 0 && t.parts[i-1].Name == p.Name {
-			return nil, fmt.Errorf("%v was added twice", p)
+	// The tree shares the lists. They have no room to spare, so adding to one moves it first.
+	b.samples, b.files = slices.Clip(b.samples), slices.Clip(b.files)
+	// Samples mostly arrive in a few long runs that are in order, and the stable sort is far quicker on those.
+	slices.SortStableFunc(b.samples, compareSamples)
+	slices.SortFunc(b.files, func(a, b Part) int { return strings.Compare(a.Name, b.Name) })
+	for i := 1; i < len(b.files); i++ {
+		if b.files[i-1].Name == b.files[i].Name {
+			return nil, fmt.Errorf("%v was added twice", b.files[i])
 		}
 	}
-	declared, err := metricsLeaf(t.metrics)
+	declared, err := metricsLeaf(b.metrics)
 	if err != nil {
 		return nil, err
 	}
-	t.secret = secretOf(t.parts)
-	t.leaves = append(t.hashLeaves(), merkle.Leaf(declared))
+	t := &Tree{format: b.format, samples: b.samples, files: b.files, metrics: slices.Clone(b.metrics), declared: declared}
+	t.secret = t.deriveSecret()
+	t.root = t.hashLeaves()
 	return t, nil
 }
 
-// hashLeaves returns the hash of each part's leaf. It uses all cores.
-func (t *Tree) hashLeaves() []merkle.Hash {
-	const batch = 4096
-	leaves := make([]merkle.Hash, len(t.parts), len(t.parts)+1)
-	pool := parallel.NewPool(parallel.Cores())
-	for start := 0; start < len(leaves); start += batch {
-		pool.Go(func() error {
-			salts := t.salts()
-			var leaf []byte
-			for i := start; i < min(start+batch, len(leaves)); i++ {
-				leaf = t.parts[i].appendLeaf(leaf[:0], t.parts[i].hidden(salts(i)))
-				leaves[i] = merkle.Leaf(leaf)
-			}
-			return nil
-		})
+func (t *Tree) partCount() int { return len(t.samples) + len(t.files) }
+
+func (t *Tree) leafCount() int { return t.partCount() + 1 }
+
+// part returns the part whose leaf has that index.
+func (t *Tree) part(index int) Part {
+	if index < len(t.samples) {
+		return t.samples[index].part()
 	}
-	_ = pool.Wait() // No task fails.
-	return leaves
+	return t.files[index-len(t.samples)]
 }
 
-// compareParts puts samples first, in their order, and then other parts by name.
-func compareParts(a, b Part) int {
-	switch {
-	case a.Sample == nil && b.Sample == nil:
-		return strings.Compare(a.Name, b.Name)
-	case a.Sample == nil:
-		return 1
-	case b.Sample == nil:
-		return -1
+// leaves returns the function that gives the leaf at an index. The bytes are good until its next call.
+func (t *Tree) leaves() func(index int) []byte {
+	salts := t.salts()
+	var leaf []byte
+	return func(index int) []byte {
+		if index == t.partCount() {
+			return t.declared
+		}
+		p := t.part(index)
+		leaf = p.appendLeaf(leaf[:0], p.hidden(salts(index)))
+		return leaf
 	}
-	if order := a.Sample.Compare(b.Sample); order != 0 {
+}
+
+// hashLeaves returns the root. It uses all cores, and each takes a whole subtree at a time.
+func (t *Tree) hashLeaves() merkle.Hash {
+	const width = 512 // Only a power of two makes these the subtrees of RFC 6962.
+	subtrees := make([]merkle.Hash, (t.leafCount()+width-1)/width)
+	hashSubtree := func(n int) error {
+		leaves, hashes := t.leaves(), make([]merkle.Hash, 0, width)
+		for i := n * width; i < min((n+1)*width, t.leafCount()); i++ {
+			hashes = append(hashes, merkle.Leaf(leaves(i)))
+		}
+		subtrees[n] = merkle.Root(hashes)
+		return nil
+	}
+	_ = parallel.Each(context.Background(), len(subtrees), parallel.Cores(), hashSubtree) // No call fails.
+	return merkle.Root(subtrees)
+}
+
+func compareSamples(a, b *samplePart) int {
+	if order := a.Compare(&b.Sample); order != 0 {
 		return order
 	}
 	// A harness can write two samples with one id and epoch.
-	if a.Digest != b.Digest || a.Sample.hasLeafOf(b.Sample) {
-		return bytes.Compare(a.Digest[:], b.Digest[:])
+	if a.digest != b.digest || a.hasLeafOf(&b.Sample) {
+		return compareDigests(a.digest, b.digest)
 	}
-	hidden := a.hidden(Digest{})
-	return bytes.Compare(a.appendLeaf(nil, hidden), b.appendLeaf(nil, hidden))
+	hidden := a.part().hidden(Digest{})
+	return bytes.Compare(a.part().appendLeaf(nil, hidden), b.part().appendLeaf(nil, hidden))
 }
 
 // Compare orders samples as their leaves are: by epoch, then integer ids before
@@ -122,14 +138,16 @@ func (s *Sample) Compare(other *Sample) int {
 	return strings.Compare(s.ID.String(), other.ID.String())
 }
 
-func secretOf(parts []Part) (secret Digest) {
+func (t *Tree) deriveSecret() Digest {
 	hash := sha256.New()
 	hash.Write([]byte(secretPrefix))
-	for i := range parts {
-		hash.Write(parts[i].Digest[:])
+	for _, s := range t.samples {
+		hash.Write(s.digest[:])
 	}
-	hash.Sum(secret[:0])
-	return secret
+	for i := range t.files {
+		hash.Write(t.files[i].Digest[:])
+	}
+	return Digest(hash.Sum(nil))
 }
 
 // salts returns the function that gives the salt of the part at an index.
@@ -147,20 +165,24 @@ func (t *Tree) salts() func(index int) Digest {
 
 // Root returns the value for [receipt.EvalLog.Contents].
 func (t *Tree) Root() *receipt.ContentsRoot {
-	return &receipt.ContentsRoot{
-		Recipe: Recipe, Format: t.format, Samples: t.samples, Count: len(t.leaves), Root: merkle.Hex(merkle.Root(t.leaves)),
-	}
+	return &receipt.ContentsRoot{Recipe: Recipe, Format: t.format, Samples: len(t.samples), Count: t.leafCount(), Root: merkle.Hex(t.root)}
 }
 
 // Parts returns the parts in the order of their leaves. The caller must not modify them.
-func (t *Tree) Parts() []Part { return t.parts }
+func (t *Tree) Parts() []Part {
+	parts := make([]Part, t.partCount())
+	for i := range parts {
+		parts[i] = t.part(i)
+	}
+	return parts
+}
 
 // DatasetSHA256 returns the value for [receipt.Source.DatasetSHA256]: a digest of
 // the samples' distinct items. It is "" if there are no samples, or one has no Item.
 func (t *Tree) DatasetSHA256() string {
-	items := make([]Digest, t.samples)
-	for i := range items {
-		items[i] = t.parts[i].Sample.Item
+	items := make([]Digest, len(t.samples))
+	for i, s := range t.samples {
+		items[i] = s.Item
 	}
 	if len(items) == 0 || slices.Contains(items, Digest{}) {
 		return ""

@@ -36,7 +36,7 @@ func (t *Tree) WritePack(w io.Writer, r *receipt.Receipt, s Selection) (*Pack, e
 	if err := writeArchive(w, members); err != nil {
 		return nil, err
 	}
-	return newPack(m, r.Logs[0].EvalLog(), t.parts, t.metrics), nil
+	return newPack(m, r.Logs[0].EvalLog(), t.Parts(), t.metrics), nil
 }
 
 func (t *Tree) manifest(r *receipt.Receipt, root *receipt.ContentsRoot, s Selection) (*manifest, error) {
@@ -89,7 +89,7 @@ func (t *Tree) members(m *manifest, r *receipt.Receipt, root *receipt.ContentsRo
 		memberOf(leavesMember, leaves),
 	}
 	for _, disclosed := range m.Parts {
-		part := t.parts[disclosed.Index]
+		part := t.part(disclosed.Index)
 		if part.Copy == nil {
 			return nil, fmt.Errorf("%v cannot be disclosed, because it has no Copy", part)
 		}
@@ -113,16 +113,12 @@ func (n *byteCount) Write(p []byte) (int, error) {
 // leavesFile has a line for each leaf: the leaf itself, or its hash as a JSON string.
 func (t *Tree) leavesFile(m *manifest, root *receipt.ContentsRoot) []byte {
 	var file bytes.Buffer
-	salts := t.salts()
-	for i, hash := range t.leaves {
-		switch {
-		case !m.opens(i, root):
-			fmt.Fprintf(&file, "%q", merkle.Hex(hash))
-		case i < len(t.parts):
-			file.Write(t.parts[i].appendLeaf(file.AvailableBuffer(), t.parts[i].hidden(salts(i))))
-		default:
-			leaf, _ := metricsLeaf(t.metrics) // It was checked when the tree was made.
-			file.Write(leaf)
+	leaves := t.leaves()
+	for i := range t.leafCount() {
+		if m.opens(i, root) {
+			file.Write(leaves(i))
+		} else {
+			fmt.Fprintf(&file, "%q", merkle.Hex(merkle.Leaf(leaves(i))))
 		}
 		file.WriteByte('\n')
 	}

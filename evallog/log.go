@@ -45,11 +45,12 @@ func (l *Log) addContents(read *harness.Log, keepTree bool) error {
 	if keepTree {
 		l.tree = tree
 	}
-	var digests sync.WaitGroup
-	digests.Go(func() { l.Contents, l.Source.DatasetSHA256 = tree.Root(), tree.DatasetSHA256() })
+	l.Contents = tree.Root()
+	var digesting sync.WaitGroup
+	digesting.Go(func() { l.Source.DatasetSHA256 = tree.DatasetSHA256() })
 	var recomputeErr, crossCheckErr error
 	l.Metrics, recomputeErr = tree.Recompute(&l.EvalLog)
-	digests.Wait()
+	digesting.Wait()
 	held := l.Contents.Samples
 	switch {
 	// Missing samples explain any other disagreement, so they are named first.

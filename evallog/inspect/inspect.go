@@ -80,7 +80,7 @@ func readLog(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 	checking.Wait()
 
 	l.Parts = contents.NewBuilder(Format)
-	l.Parts.Grow(len(records) + len(l.others))
+	l.Parts.Grow(len(records))
 	for i, r := range records {
 		_ = l.Parts.Add(contents.Part{Sample: &r.Sample, Digest: r.digest, Copy: r.copy}) // The builder keeps any error for its tree.
 		records[i] = nil                                                                  // The builder has its own copy.

@@ -11,6 +11,7 @@ import (
 	"github.com/inspect-receipts/receipt/contents"
 	"github.com/inspect-receipts/receipt/evallog/internal/harness"
 	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/dataset"
 )
 
 // sampleRecipe names what a leaf holds. docs/spec/samples.md specifies it, and signed
@@ -37,7 +38,7 @@ type leafWriter struct {
 	// referenced, if it is not nil, gathers the keys of attachments, which are then not looked up.
 	referenced map[string]bool
 
-	inputStart, inputEnd int // where out has the input member
+	item dataset.Item // what the leaf has of the dataset's item
 }
 
 // leaf returns the leaf for a sample, good until the next call.
@@ -59,20 +60,14 @@ func (w *leafWriter) leaf(stored storedSample, identity *contents.Sample, scores
 	id, _ := identity.ID.MarshalJSON() // It never fails.
 
 	w.open("", '{')
-	w.copy(sample, "choices")
+	w.item.Choices = w.member("choices", sample.Get("choices"))
 	if completion := output.Get("completion"); completion.Text() != "" && completion.Text() != w.firstText(replies) {
 		w.member("completion", completion)
 	}
 	w.member("epoch", cjson.Int(identity.Epoch))
 	w.flag("errored", !sample.Get("error").IsNull())
-	w.member("id", cjson.Value(id))
-	w.inputStart = len(w.out)
-	if input := sample.Get("input"); input.IsArray() {
-		w.each("input", input, func(m cjson.Value) { w.message(m, true) })
-	} else {
-		w.member("input", input)
-	}
-	w.inputEnd = len(w.out)
+	w.item.ID = w.member("id", cjson.Value(id))
+	w.item.Input = w.input(sample.Get("input"))
 	w.flag("invalidated", !sample.Get("invalidation").IsNull())
 	w.member("limit", sample.Get("limit").Get("type"))
 	w.each("messages", sample.Get("messages"), func(m cjson.Value) { w.message(m, true) })
@@ -84,7 +79,8 @@ func (w *leafWriter) leaf(stored storedSample, identity *contents.Sample, scores
 		w.close(']')
 	}
 	w.scores(scores)
-	w.copy(sample, "target", "uuid")
+	w.item.Target = w.member("target", sample.Get("target"))
+	w.copy(sample, "uuid")
 	w.close('}')
 	return w.out, w.err
 }
@@ -100,9 +96,14 @@ func (w *leafWriter) recycle() {
 	}
 }
 
-// input returns the value of the last leaf's input member, which is empty if it has none.
-func (w *leafWriter) input() []byte {
-	return bytes.TrimPrefix(w.out[w.inputStart:w.inputEnd], []byte(`,"input":`))
+// input writes the member of that name, and returns its value, which is absent if it was left out.
+func (w *leafWriter) input(stored cjson.Value) cjson.Value {
+	if !stored.IsArray() {
+		return w.member("input", stored)
+	}
+	start := len(w.out)
+	w.each("input", stored, func(m cjson.Value) { w.message(m, true) })
+	return cjson.Borrow(bytes.TrimPrefix(w.out[start:], []byte(`,"input":`)))
 }
 
 // firstText is the completion that Inspect fills in where a log has none.

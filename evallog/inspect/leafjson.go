@@ -93,13 +93,14 @@ func (w *leafWriter) open(key string, bracket byte) {
 
 func (w *leafWriter) close(bracket byte) { w.out = append(w.out, bracket) }
 
-// member leaves out a value that is null or absent.
-func (w *leafWriter) member(key string, v cjson.Value) {
+// member leaves out a value that is null or absent. It returns the value as it was written.
+func (w *leafWriter) member(key string, v cjson.Value) cjson.Value {
 	v = w.canonical(v)
 	if v != "" {
 		w.key(key)
 		w.out = append(w.out, v...)
 	}
+	return v
 }
 
 func (w *leafWriter) copy(o cjson.Object, keys ...string) {

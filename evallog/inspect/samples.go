@@ -156,10 +156,7 @@ func (s *sampleSet) describe(r *record, sample storedSample) error {
 	if s.disclose != nil && *s.disclose == r.ID.String() {
 		r.setRare().leaf = bytes.Clone(leaf)
 	}
-	r.Item, err = contents.ItemDigest(r.ID, w.input(), members.Get("choices").Bytes(), members.Get("target").Bytes())
-	if err != nil {
-		return err
-	}
+	r.Item = w.item.Digest()
 
 	r.hasUUID = members.Get("uuid").Text() != ""
 	if sample.member != "" && !isFiledAs(sample.member, keyOf(&r.Sample)) {

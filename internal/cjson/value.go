@@ -217,8 +217,11 @@ func (v Value) Bytes() []byte { return unsafe.Slice(unsafe.StringData(string(v))
 // Quote returns s as a string in the Python form. Invalid UTF-8 is not
 // repaired, so check what may hold any.
 func Quote(s string) Value {
-	return Value(freeze(appendString(make([]byte, 0, len(s)+2), s, false)))
+	return Value(freeze(AppendQuoted(make([]byte, 0, len(s)+2), s)))
 }
+
+// AppendQuoted appends what [Quote] returns.
+func AppendQuoted(dst []byte, s string) []byte { return appendString(dst, s, false) }
 
 // QuoteOr is Quote, with fallback standing for the empty string.
 func QuoteOr(s string, fallback Value) Value {
