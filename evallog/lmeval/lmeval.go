@@ -49,7 +49,7 @@ func read(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 			return err
 		}
 		l, err := parseLine(item, in.CopySpan("", item.Span))
-		embedded[path[1]] = append(embedded[path[1]], l)
+		embedded[path[1]] = append(embedded[path[1]], l.clone())
 		return err
 	}
 	if in.NoSamples {

@@ -103,19 +103,20 @@ func (c *Compactor) Flush() error {
 type CompactHash struct {
 	Compactor
 	hash hash.Hash
+	sum  [sha256.Size]byte // A local variable would be allocated for each call of the interface.
 }
 
 // NewCompactHash returns the hash of no text. It also writes the compact text to each of copies.
 func NewCompactHash(copies ...io.Writer) *CompactHash {
 	hash := sha256.New()
-	return &CompactHash{Compactor{w: io.MultiWriter(append(copies, hash)...)}, hash}
+	return &CompactHash{Compactor: Compactor{w: io.MultiWriter(append(copies, hash)...)}, hash: hash}
 }
 
 // Finish returns the hash of the text so far, and starts afresh.
-func (c *CompactHash) Finish() (sum [sha256.Size]byte) {
+func (c *CompactHash) Finish() [sha256.Size]byte {
 	_ = c.Flush() // A hash takes every write.
-	c.hash.Sum(sum[:0])
+	c.hash.Sum(c.sum[:0])
 	c.hash.Reset()
 	c.inString, c.escaped = false, false
-	return sum
+	return c.sum
 }

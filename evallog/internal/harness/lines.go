@@ -14,17 +14,13 @@ import (
 	"github.com/inspect-receipts/receipt/internal/text"
 )
 
-const (
-	// blockSize is how much of a JSON Lines file one worker takes at a time.
-	blockSize = 256 << 10
-	// maxReserved bounds the room that is made for a block's lines in advance, since they may be blank.
-	maxReserved = 1 << 10
-)
+// blockSize is how much of a JSON Lines file one worker takes at a time.
+const blockSize = 256 << 10
 
 // A Line is one object of a JSON Lines file, or of a list.
 type Line struct {
 	Number  int             // from 1
-	Members cjson.Object    // good only until the call that it was handed to returns
+	Members cjson.Object    // good only until the call that it was handed to returns; see [Lines] for their text
 	Digest  contents.Digest // of its text, without the white space between tokens
 	Span    Span
 }
@@ -33,13 +29,14 @@ var blocks = sync.Pool{New: func() any { return new([]byte) }}
 
 // Lines calls parse for each line of a JSON Lines file that is not blank, from several
 // goroutines at once. The error is that of the first line that failed, with its number.
-// use is handed what parse returns: one call at a time, in the order of the lines.
+// use is handed what parse returns: one call at a time, in the order of the lines. A line's text is good until that call returns.
 func Lines[T any](in *Input, file *io.SectionReader, parse func(Line) (T, error), use func(T) error) error {
 	r, err := text.NewReaderAt(file, 0)
 	if err != nil {
 		return err
 	}
 	pool := parallel.NewPool(Workers())
+	lists := sync.Pool{New: func() any { return new([]T) }}
 	previous := make(chan struct{}) // closed once the block before has been used
 	close(previous)
 	var rest []byte // the start of a line that the last block ended in
@@ -58,8 +55,7 @@ func Lines[T any](in *Input, file *io.SectionReader, parse func(Line) (T, error)
 		}
 		first := Line{Number: number, Span: Span{Offset: offset}}
 		offset += int64(len(block))
-		count := bytes.Count(block, []byte("\n"))
-		number += count
+		number += bytes.Count(block, []byte("\n"))
 		in.Take(int64(len(block)))
 		turn, done := previous, make(chan struct{})
 		previous = done
@@ -67,7 +63,11 @@ func Lines[T any](in *Input, file *io.SectionReader, parse func(Line) (T, error)
 			defer in.GiveBack(int64(len(block)))
 			defer recycleBlock(buffer)
 			defer close(done)
-			parsed, parseErr := parseLines(make([]T, 0, min(count+1, maxReserved)), block, first, parse)
+			list := lists.Get().(*[]T)
+			defer lists.Put(list)
+			parsed, parseErr := parseLines((*list)[:0], block, first, parse)
+			defer clear(parsed)
+			*list = parsed
 			<-turn // The pool starts its tasks in order, so the one before is running or done.
 			for _, value := range parsed {
 				if err := use(value); err != nil {
