@@ -104,6 +104,7 @@ func gatherCells(columns map[columnKey]*column, samples []*Sample) (cells int) {
 			scorers[key.from] = &scorer{}
 		}
 		scorers[key.from].add(key.key, c)
+		c.cells = make([]cell, 0, len(samples)/len(columns)) // More room than that could be far too much.
 	}
 	readSamples := 0
 	for i, s := range samples {

@@ -71,27 +71,16 @@ func readLog(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 	if in.NoSamples || l.SamplesErr != nil {
 		return &l.Log, nil //nolint:nilerr // The log carries that error beside its summary.
 	}
-	records := l.samples.inLeafOrder()
+	// The cross-check puts the records in another order, so it gets a list of its own.
+	summary, unordered := l.EvalLog, l.samples.list()
 	var viewsErr error
 	var checking sync.WaitGroup
-	summary := l.EvalLog
-	checking.Go(func() { viewsErr = l.crossCheck(&summary, records) })
+	checking.Go(func() { viewsErr = l.crossCheck(&summary, unordered) })
+	records := l.samples.inLeafOrder()
 	l.Samples = sampleRoot(records)
 	checking.Wait()
 
-	l.Parts = contents.NewBuilder(Format)
-	l.Parts.Grow(len(records))
-	for i, r := range records {
-		_ = l.Parts.Add(contents.Part{Sample: &r.Sample, Digest: r.digest, Copy: r.copy}) // The builder keeps any error for its tree.
-		records[i] = nil                                                                  // The builder has its own copy.
-	}
-	for _, part := range l.others {
-		if part.Name == headerName && in.Packing {
-			part.Copy = refuseReductions(l.header, part.Copy)
-		}
-		_ = l.Parts.Add(part)
-	}
-	l.Parts.Declare(declareMetrics(l.header, l.Results)...)
+	l.Parts = l.gatherParts(records, in.Packing)
 	l.Counted = countedSamples(l.header, l.Results)
 	l.CrossCheck = func(metrics []contents.Outcome) error {
 		if viewsErr != nil {
@@ -100,6 +89,24 @@ func readLog(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 		return l.views.checkMetrics(metrics, &summary)
 	}
 	return &l.Log, nil
+}
+
+// gatherParts returns a builder that has the whole log. It keeps any error for its tree. The records are let go of.
+func (l *log) gatherParts(records []*record, isPacking bool) *contents.Builder {
+	parts := contents.NewBuilder(Format)
+	parts.Grow(len(records))
+	for i, r := range records {
+		_ = parts.Add(contents.Part{Sample: &r.Sample, Digest: r.digest, Copy: r.copy})
+		records[i] = nil // The builder has its own copy.
+	}
+	for _, part := range l.others {
+		if part.Name == headerName && isPacking {
+			part.Copy = refuseReductions(l.header, part.Copy)
+		}
+		_ = parts.Add(part)
+	}
+	parts.Declare(declareMetrics(l.header, l.Results)...)
+	return parts
 }
 
 // read reads either format. It keeps the leaves of the samples with the id disclose, unless that is nil.

@@ -36,23 +36,16 @@ type epochScore struct {
 	optional bool           // It may not have been counted at all.
 }
 
-// checkReductions describes the first reduced value that the samples do not give.
+// checkReductions describes the first reduced value that the samples do not give. The records are in the order of byID.
 func (v *views) checkReductions(log *receipt.EvalLog, records []*record) error {
 	if len(v.reductions) == 0 {
 		return nil
 	}
 	scorers := map[string]*scorerScores{}
 	for _, r := range v.reductions {
-		scorers[r.scorer] = &scorerScores{name: r.scorer}
+		scorers[r.scorer] = &scorerScores{name: r.scorer, cells: make([]cell, 0, len(r.entries))}
 	}
-	byID := slices.Clone(records)
-	slices.SortFunc(byID, func(a, b *record) int {
-		if order := compareIDs(a.ID.String(), b.ID.String()); order != 0 {
-			return order
-		}
-		return inLeafOrder(a, b)
-	})
-	for _, r := range byID {
+	for _, r := range records {
 		for name, value := range cjson.Borrow(r.Scores).Members() {
 			if scorer := scorers[name]; scorer != nil {
 				scorer.cells = append(scorer.cells, cell{r, value})

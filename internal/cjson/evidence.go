@@ -29,23 +29,19 @@ func (v Value) Evidence() (Value, error) {
 	return Canonical(v, Evidence)
 }
 
-// hasLongEscape reports whether a string may hold \u or \/, which are the escapes that a canonical form respells.
+// hasLongEscape reports whether a scanned string holds \u or \/, which are the escapes that a canonical form respells.
 func hasLongEscape(s string) bool {
-	i := strings.IndexByte(s, '\\')
-	if i < 0 {
-		return false
-	}
-	// Source code has an escape every few bytes, so looking at each in turn would take a twentieth of a log's time.
-	for ; i+9 <= len(s); i += 8 {
-		backslashes, next := word(s[i:])^'\\'*ones, word(s[i+1:])
-		if hasZeroByte(backslashes|(next^'u'*ones)) || hasZeroByte(backslashes|(next^'/'*ones)) {
+	for {
+		i := strings.IndexByte(s, '\\')
+		if i < 0 || i+1 == len(s) {
+			return false
+		}
+		if s[i+1] == 'u' || s[i+1] == '/' {
 			return true
 		}
+		s = s[i+2:]
 	}
-	return strings.Contains(s[i:], `\u`) || strings.Contains(s[i:], `\/`)
 }
-
-func hasZeroByte(w uint64) bool { return (w-ones)&^w&highs != 0 }
 
 // MapScalars returns v, which has no white space, with each value that is neither
 // an array nor an object replaced by what change gives. marked tells change whether
