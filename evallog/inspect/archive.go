@@ -161,8 +161,8 @@ func (a *archive) readParts(ctx context.Context, l *log) error {
 	if err := a.checkSizes(samples); err != nil {
 		return err
 	}
-	// The summaries go first, because they are usually the largest member. The rest are read
-	// in the order in which they lie, so that a remote log is fetched only once.
+	// The summaries and whatever else follows the last sample go first, because those are usually the largest
+	// members. The rest are read in the order in which they lie, so that a remote log is fetched only once.
 	var tasks []func() error
 	var before map[int][]*zipfile.Member
 	digests := digestSet{}
@@ -170,18 +170,16 @@ func (a *archive) readParts(ctx context.Context, l *log) error {
 		l.views.likely = len(samples)
 		tasks = a.viewTasks(&l.views, digests)
 		before = a.placeOthers(digests)
+		tasks = append(tasks, func() error { return a.hashMembers(before[len(samples)], digests) })
 	}
 	a.forgetSamples()
-	err := parallel.Each(ctx, len(tasks)+len(samples)+1, harness.Workers(), func(i int) error {
+	err := parallel.Each(ctx, len(tasks)+len(samples), harness.Workers(), func(i int) error {
 		if i < len(tasks) {
 			return tasks[i]()
 		}
 		position := i - len(tasks)
 		if err := a.hashMembers(before[position], digests); err != nil {
 			return err
-		}
-		if position == len(samples) {
-			return nil
 		}
 		return inMember(samples[position], a.readSample(l.samples, samples[position], position))
 	})

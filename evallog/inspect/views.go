@@ -183,10 +183,14 @@ func (l *log) crossCheck(summary *receipt.EvalLog, records []*record) error {
 			return disagrees("%s holds %v, which is stored under another sample's name", text.Short(r.misfiled), keyOf(&r.Sample))
 		}
 	}
-	if err := v.checkSummaries(records); err != nil {
-		return disagrees("its summaries %w", err)
-	}
+	var summariesErr error
+	var checking sync.WaitGroup
+	checking.Go(func() { summariesErr = v.checkSummaries(records) })
 	err := v.checkReductions(summary, records)
+	checking.Wait()
+	if summariesErr != nil {
+		return disagrees("its summaries %w", summariesErr)
+	}
 	if err != nil && !harness.IsLimit(err) {
 		return disagrees("its reductions %w", err)
 	}
