@@ -96,5 +96,5 @@ func digestBytes(data []byte) string {
 
 // isDigest reports whether s is any SHA-256 in lower-case hex.
 func isDigest(s string) bool {
-	return len(s) == 2*sha256.Size && strings.Trim(s, "0123456789abcdef") == ""
+	return len(s) == 2*sha256.Size && strings.TrimLeft(s, "0123456789abcdef") == ""
 }

@@ -51,8 +51,7 @@ func (r *Receipt) CheckIntegrity() error {
 }
 
 func (r *Receipt) checkHashes() error {
-	content := r.encode(r.body.With("content_id", ""))
-	if r.ContentID != digestBytes(content) {
+	if r.ContentID != r.digestOf(r.body.With("content_id", "")) {
 		return reason.ContentIDMismatch.Errorf("the content does not hash to content_id, so it changed after it was issued%s", r.rewriteHint())
 	}
 	for _, c := range r.Logs {

@@ -113,6 +113,15 @@ func (r *Receipt) encode(o cjson.Object) []byte {
 	return []byte(v)
 }
 
+// digestOf returns the hex SHA-256 of what encode writes.
+func (r *Receipt) digestOf(o cjson.Object) string {
+	if r.form != cjson.Python {
+		return digestBytes(r.encode(o))
+	}
+	sum := o.Sum()
+	return hex.EncodeToString(sum[:])
+}
+
 // FileName returns the usual name for the receipt's file: its kind and then its eval id or, for
 // a run, its run id, as in task-<eval id>.receipt.json. An id that is unfit for a file name is replaced
 // by its hash. A note, and a receipt that supersedes another, add part of their content id.

@@ -170,12 +170,15 @@ func (v Value) Get(path ...string) Value {
 	return v
 }
 
-// Object splits an object into its members.
-func (v Value) Object() Object {
+// Object splits an object into its members. It is short enough to be inlined,
+// so a few members that the caller does not keep need no allocation.
+func (v Value) Object() Object { return v.split(make(Object, 0, 8)) }
+
+func (v Value) split(room Object) Object {
 	if !v.IsObject() {
 		return nil
 	}
-	o, _ := v.AppendMembers(make(Object, 0, min(len(v)/16, 8)), len(v))
+	o, _ := v.AppendMembers(room, len(v))
 	return o
 }
 

@@ -14,6 +14,9 @@ const chainSeparator = "::"
 // the password for the host or the path. So where the text can be read in two
 // ways, only what is harmless in both is kept.
 func WithoutCredentials(location string) string {
+	if !strings.ContainsAny(location, "@?#;&=") { // Every form of credential has one of these.
+		return location
+	}
 	// A database's connection string has its settings as words, as in host=db password=secret.
 	if found := secretSetting().FindStringIndex(location); found != nil && !strings.Contains(location[:found[0]], "://") {
 		return WithoutCredentials(strings.TrimSpace(location[:found[0]]))
