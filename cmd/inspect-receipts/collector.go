@@ -22,13 +22,14 @@ var expectedHeap atomic.Int64
 
 func init() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(300)
 		followHeap(struct{}{})
+		debug.SetGCPercent(800) // The first collection then waits for 32 MiB, which most commands never reach.
 	}
 }
 
 // followHeap sets the limit, and has itself called again after the next collection.
 func followHeap(struct{}) {
+	debug.SetGCPercent(300)
 	live := readMetric("/gc/heap/live:bytes") + readMetric("/memory/classes/heap/stacks:bytes")
 	// A collection takes time for each pointer, so a heap with very many of them is collected less often.
 	pointerRoom := max(readMetric("/gc/scan/heap:bytes")-manyPointers, 0) / 2

@@ -20,10 +20,12 @@ const methodZstd = zstd.ZipMethodWinZip
 
 func zstdReader(r io.Reader) io.ReadCloser { return zstd.ZipDecompressor()(r) }
 
-// zstdDecoder works from buffer to buffer, which spares each member a window of megabytes and a copy.
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-})
+// zstdDecoders work from buffer to buffer, which spares each member a window of megabytes and a copy.
+// One decoder could serve every worker, but its tables would then move from core to core.
+var zstdDecoders = sync.Pool{New: func() any {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // Only a wrong option fails.
+	return decoder
+}}
 
 // inMember names the member in an error, and puts the errors of the decompressors in plain words.
 func inMember(m *zipfile.Member, err error) error {
@@ -100,11 +102,9 @@ func (a *archive) unpack(m *zipfile.Member, b *buffers) ([]byte, error) {
 }
 
 func unzstd(m *zipfile.Member, packed, data []byte) ([]byte, error) {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return nil, err
-	}
-	data, err = decoder.DecodeAll(packed, data[:0])
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
+	defer zstdDecoders.Put(decoder)
+	data, err := decoder.DecodeAll(packed, data[:0])
 	if err != nil {
 		return nil, err
 	}
