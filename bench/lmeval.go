@@ -15,7 +15,7 @@ import (
 const lmEvalTime = "2025-01-02T03-04-05.000006"
 
 func (s *suite) lmEval() {
-	for _, shots := range []int{25, 8, 0} {
+	for _, shots := range []int{25, 8, 3, 0} {
 		results, samples, lines := s.writeLMEval(shots, 1e9)
 		receipt := s.path("lm-eval.receipt.json")
 		run(s.sign(s.ours, results, "--out", receipt)...)

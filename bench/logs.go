@@ -78,7 +78,7 @@ func (s *suite) agents() {
 func (s *suite) beside(what, log string, speedup, mostOfFloor float64) (receipt string) {
 	receipt = s.path(filepath.Base(log) + ".signed")
 	run(s.sign(s.ours, log, "--out", receipt)...)
-	c := race(7, s.sign(s.ours, log), []string{s.path("floor"), log}, s.verify(receipt, "--log", log))
+	c := race(21, s.sign(s.ours, log), []string{s.path("floor"), log}, s.verify(receipt, "--log", log))
 	// The peers take seconds, next to which the noise is small, so they run once.
 	peers := race(1, s.sign(s.reference, log), []string{s.tool("proofbundle/bin/python"), "bench/with_proofbundle.py", log})
 

@@ -40,7 +40,7 @@ func (s *suite) issue(dir, chain string, count int) (paths []string) {
 }
 
 func (s *suite) bulk() {
-	const rounds = 5
+	const rounds = 11
 	paths, document := s.issue("bulk", "", 10000), run(s.ours, "did", issuerDID, "--key", s.path("lab.key"))
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
