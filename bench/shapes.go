@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"bytes"
 	"hash/crc32"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -62,6 +63,12 @@ func joinNumbered(item, separator string, more func(n, written int) bool) string
 		}
 	}
 	return out.String()
+}
+
+// shuffled puts items in a random order, which is the same in every run.
+func shuffled[T any](items []T) []T {
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items
 }
 
 // long returns a JSON string that makes a shape full.

@@ -137,7 +137,14 @@ func inspectShapes(format string) (shapes []shape) {
 	add("messages in every sample", func() inspectLog { return inEverySample(`"messages":[` + numbered(`{"content":""}`, 1000) + `]`) })
 	add("choices of output", func() inspectLog { return with("$SAMPLE", `,"output":{"choices":[`+many("0")+`]}`) })
 	add("nested arguments", func() inspectLog { return with("$SAMPLE", ","+toolCall(nested(long("x")))) })
+	add("nested arguments with a reference", func() inspectLog {
+		arguments := `{"a":"attachment://a","b":` + nested(long("x")) + `}`
+		return with("$SAMPLE", ","+toolCall(arguments)+`,"target":"`+strings.Repeat("x", 100_000)+`"`)
+	})
 	add("keys out of order in every sample", func() inspectLog { return inEverySample(toolCall(`{` + numbered(`"#":0`, 100_000) + `}`)) })
+	add("shuffled keys in every sample", func() inspectLog {
+		return inEverySample(toolCall(`{` + strings.Join(shuffled(strings.Split(numbered(`"#":0`, 100_000), ",")), ",") + `}`))
+	})
 	add("floats that are slow to read", func() inspectLog { return inEverySample(toolCall(`[` + numbered(`5e-324`, 1000) + `]`)) })
 	add("attachments", func() inspectLog {
 		return with("$SAMPLE", message(`"attachment://a"`)+`,"attachments":{`+many(`"a":""`)+`}`)
@@ -147,6 +154,11 @@ func inspectShapes(format string) (shapes []shape) {
 	})
 
 	honest("as many samples as there may be", func() inspectLog { return wholeLog(smallSample, 219_000) })
+	honest("as many, in no order", func() inspectLog {
+		l := wholeLog(smallSample, 219_000)
+		shuffled(l.samples)
+		return l
+	})
 	add("reduced dictionaries", func() inspectLog {
 		value := `{` + numbered(`"#":0`, 1000) + `}`
 		l := withSamples(`{"id":#,"epoch":1,"scores":{"match":{"value":$VALUE}}}`, 1900)

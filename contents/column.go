@@ -98,13 +98,21 @@ type scorer struct {
 
 // gatherCells fills the columns in one pass over the samples, and returns how many cells they got.
 func gatherCells(columns map[columnKey]*column, samples []*Sample) (cells int) {
+	// A column most often has a cell for each sample, but all together cannot have more than the scores have room for.
+	const shortestMember = len(`"a":0,`)
+	size := 0
+	for _, s := range samples {
+		size += len(s.Scores)
+	}
+	likely := min(len(samples), size/shortestMember/len(columns))
+
 	scorers := map[string]*scorer{}
 	for key, c := range columns {
 		if scorers[key.from] == nil {
 			scorers[key.from] = &scorer{}
 		}
 		scorers[key.from].add(key.key, c)
-		c.cells = make([]cell, 0, len(samples)/len(columns)) // More room than that could be far too much.
+		c.cells = make([]cell, 0, likely)
 	}
 	readSamples := 0
 	for i, s := range samples {

@@ -34,6 +34,8 @@ type epoch struct {
 	scores.Score
 	group int32 // the place of the first sample that has its id
 	marks marks
+	// These spare each reduction a look at the value, which lies far from the last one in memory.
+	isUnscored, isDisputed bool
 }
 
 // A columnReducer reduces one column after another, and holds the numbers of only one.
@@ -119,7 +121,12 @@ func (r *columnReducer) readCells(c *column) (present marks) {
 	r.numbers = slices.Grow(r.numbers[:0], len(c.cells))
 	for _, cell := range c.cells {
 		s := r.samples[cell.sample]
-		e := epoch{Score: scores.Read(cjson.Borrow(s.Scores[cell.start:cell.end]))}
+		value := cjson.Borrow(s.Scores[cell.start:cell.end])
+		e := epoch{
+			Score:      scores.Score{Value: value},
+			isUnscored: value == cjson.Null || value == scores.Unscored,
+			isDisputed: value == cjson.Null || value.IsObject() || value.IsArray(),
+		}
 		if r.groups != nil {
 			e.group = r.groups[cell.sample]
 		}
@@ -130,6 +137,10 @@ func (r *columnReducer) readCells(c *column) (present marks) {
 			e.marks |= invalidated
 		}
 		r.epochs, present = append(r.epochs, e), present|e.marks
+	}
+	// The loop above is short, so the processor can fetch many values at once. They are at hand by now.
+	for i, e := range r.epochs {
+		r.epochs[i].Score = scores.Read(e.Value)
 	}
 	if c.needsGroups() {
 		r.order = indexes(r.order, len(r.epochs))
@@ -152,7 +163,7 @@ func (r *columnReducer) reduce(reducer *scores.Reducer, eachEpoch bool, omitted 
 			endsSample = i+1 == len(r.order) || r.epochs[r.order[i+1]].group != e.group
 		}
 		if e.marks&omitted == 0 {
-			hasUnscored = !r.take(e.Score, &result) || hasUnscored
+			hasUnscored = !r.take(e, &result) || hasUnscored
 		}
 		if endsSample {
 			r.endSample(reducer, hasUnscored, &result)
@@ -164,15 +175,15 @@ func (r *columnReducer) reduce(reducer *scores.Reducer, eachEpoch bool, omitted 
 }
 
 // take adds an epoch to those of its sample, and reports whether it has a score.
-func (r *columnReducer) take(s scores.Score, result *reading) bool {
-	if s.Value == cjson.Null || s.Value.IsObject() || s.Value.IsArray() {
+func (r *columnReducer) take(e *epoch, result *reading) bool {
+	if e.isDisputed {
 		result.doubt = releasesDiffer
 	}
-	if s.Value == cjson.Null || s.Value == scores.Unscored {
+	if e.isUnscored {
 		return false
 	}
-	r.scored = append(r.scored, s)
-	result.hasInfinity = result.hasInfinity || math.IsInf(s.Number, 0)
+	r.scored = append(r.scored, e.Score)
+	result.hasInfinity = result.hasInfinity || math.IsInf(e.Number, 0)
 	return true
 }
 

@@ -71,12 +71,11 @@ func readLog(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 	if in.NoSamples || l.SamplesErr != nil {
 		return &l.Log, nil //nolint:nilerr // The log carries that error beside its summary.
 	}
-	// The cross-check puts the records in another order, so it gets a list of its own.
-	summary, unordered := l.EvalLog, l.samples.list()
+	records := l.samples.inLeafOrder()
 	var viewsErr error
 	var checking sync.WaitGroup
-	checking.Go(func() { viewsErr = l.crossCheck(&summary, unordered) })
-	records := l.samples.inLeafOrder()
+	summary := l.EvalLog
+	checking.Go(func() { viewsErr = l.crossCheck(&summary, records) })
 	l.Samples = sampleRoot(records)
 	checking.Wait()
 

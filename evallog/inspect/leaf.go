@@ -261,6 +261,7 @@ func (w *leafWriter) resolved(o cjson.Object, key string, resolve bool) {
 		v = w.follow(v)
 	case resolve && mayHoldReference(v):
 		v = v.MapScalars(nil, func(v cjson.Value, _ bool) cjson.Value { return w.follow(v) })
+		dropCopies(v)
 	}
 	w.key(key)
 	w.out = append(w.out, v...)

@@ -3,6 +3,7 @@ package inspect
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/inspect-receipts/receipt/evallog/internal/harness"
 	"github.com/inspect-receipts/receipt/internal/cjson"
@@ -38,7 +39,17 @@ func (w *leafWriter) canonical(v cjson.Value) cjson.Value {
 		err = errors.New(syntax.Problem) // its offset is not one in the file
 	}
 	w.fail(err)
+	dropCopies(v)
 	return v
+}
+
+// dropCopies frees the copies that were made on the way to a huge value. The collector
+// may otherwise get to them only after the next one is made, and the peak would be a third higher.
+func dropCopies(v cjson.Value) {
+	const huge = 32 << 20
+	if len(v) > huge && !v.IsString() {
+		runtime.GC()
+	}
 }
 
 func (w *leafWriter) object(what string, v cjson.Value) cjson.Object {

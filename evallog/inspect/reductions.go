@@ -36,7 +36,7 @@ type epochScore struct {
 	optional bool           // It may not have been counted at all.
 }
 
-// checkReductions describes the first reduced value that the samples do not give. The records are in the order of byID.
+// checkReductions describes the first reduced value that the samples do not give.
 func (v *views) checkReductions(log *receipt.EvalLog, records []*record) error {
 	if len(v.reductions) == 0 {
 		return nil
@@ -45,7 +45,10 @@ func (v *views) checkReductions(log *receipt.EvalLog, records []*record) error {
 	for _, r := range v.reductions {
 		scorers[r.scorer] = &scorerScores{name: r.scorer, cells: make([]cell, 0, len(r.entries))}
 	}
-	for _, r := range records {
+	// The records of each epoch are in this order already, so the sort only merges them.
+	byID := slices.Clone(records)
+	slices.SortStableFunc(byID, func(a, b *record) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+	for _, r := range byID {
 		for name, value := range cjson.Borrow(r.Scores).Members() {
 			if scorer := scorers[name]; scorer != nil {
 				scorer.cells = append(scorer.cells, cell{r, value})
@@ -76,7 +79,7 @@ func (v *views) checkReductions(log *receipt.EvalLog, records []*record) error {
 
 // find returns the range of the cells that belong to a sample.
 func (s *scorerScores) find(id string) (start, end int) {
-	start, _ = slices.BinarySearchFunc(s.cells, id, func(c cell, id string) int { return compareIDs(c.ID.String(), id) })
+	start, _ = slices.BinarySearchFunc(s.cells, id, func(c cell, id string) int { return strings.Compare(c.ID.String(), id) })
 	end = start
 	for end < len(s.cells) && s.cells[end].ID.String() == id {
 		end++

@@ -256,14 +256,6 @@ func asInspectSorts(a, b *record) int {
 	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), strings.Compare(padded(a.ID), padded(b.ID)), byPosition(a, b))
 }
 
-// list returns a new list of the records, in no certain order. s may be nil.
-func (s *sampleSet) list() []*record {
-	if s == nil {
-		return nil
-	}
-	return slices.Clone(s.records)
-}
-
 // inLeafOrder returns the records in the order of sample recipe 1. s may be nil.
 func (s *sampleSet) inLeafOrder() []*record {
 	if s == nil {
@@ -278,14 +270,6 @@ func inLeafOrder(a, b *record) int {
 		return order
 	}
 	return bytes.Compare(a.leafHash[:], b.leafHash[:])
-}
-
-// byID puts the epochs of a sample together.
-func byID(a, b *record) int {
-	if order := compareIDs(a.ID.String(), b.ID.String()); order != 0 {
-		return order
-	}
-	return inLeafOrder(a, b)
 }
 
 func leafHashes(records []*record) []merkle.Hash {

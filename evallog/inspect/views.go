@@ -164,7 +164,7 @@ func (v *views) readFromHeader(header cjson.Object) error {
 	return v.noteUnreadable(v.readReductions(cjson.StreamOf(string(stored))), "")
 }
 
-// crossCheck describes the first place where a view shows what the samples do not hold. It sorts the records.
+// crossCheck describes the first place where a view shows what the samples do not hold. The records are in leaf order.
 func (l *log) crossCheck(summary *receipt.EvalLog, records []*record) error {
 	disagrees := func(format string, args ...any) error {
 		return reason.SummaryMismatch.Errorf("the log disagrees with itself: "+format, args...)
@@ -177,7 +177,6 @@ func (l *log) crossCheck(summary *receipt.EvalLog, records []*record) error {
 	if hasItems(l.header.Get("samples")) {
 		return disagrees("header.json holds samples, which Inspect never puts there")
 	}
-	slices.SortStableFunc(records, byID)
 	for _, r := range records {
 		if r.misfiled != "" {
 			return disagrees("%s holds %v, which is stored under another sample's name", text.Short(r.misfiled), keyOf(&r.Sample))

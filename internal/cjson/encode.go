@@ -1,6 +1,7 @@
 package cjson
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -238,12 +239,12 @@ func (e *encoder) compare(a, b span) int {
 
 // sort puts members in order. In the Evidence form it keeps the last of a repeated key, and in the others it refuses one.
 func (e *encoder) sort(members []span, at int) ([]span, error) {
-	slices.SortFunc(members, func(a, b span) int {
-		if c := e.compare(a, b); c != 0 {
-			return c
-		}
-		return a.start - b.start
-	})
+	const few = 64
+	if len(members) > few && !e.form.isJCS() {
+		members = sortedByKey(members)
+	} else {
+		slices.SortFunc(members, func(a, b span) int { return cmp.Or(e.compare(a, b), a.start-b.start) })
+	}
 	kept := members[:0]
 	for i, m := range members {
 		isRepeated := i+1 < len(members) && members[i+1].key == m.key
