@@ -13,6 +13,7 @@ import (
 // makes the runtime hand freed pages back before it takes new ones, which matters for large samples.
 const (
 	leastLimit   = 88 << 20
+	leastRoom    = 24 << 20 // for garbage
 	manyPointers = 80 << 20 // in bytes of the objects that hold them
 	overhead     = 8 << 20  // the runtime's own tables
 )
@@ -33,7 +34,7 @@ func followHeap(struct{}) {
 	live := readMetric("/gc/heap/live:bytes") + readMetric("/memory/classes/heap/stacks:bytes")
 	// A collection takes time for each pointer, so a heap with very many of them is collected less often.
 	pointerRoom := max(readMetric("/gc/scan/heap:bytes")-manyPointers, 0) / 2
-	debug.SetMemoryLimit(max(leastLimit, expectedHeap.Load(), live+live/5+overhead+pointerRoom))
+	debug.SetMemoryLimit(max(leastLimit, expectedHeap.Load(), live+max(live/5, leastRoom)+overhead+pointerRoom))
 	runtime.AddCleanup(new(*int), followHeap, struct{}{})
 }
 

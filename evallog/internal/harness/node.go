@@ -44,7 +44,7 @@ func (n Node) Err() error { return n.state.err }
 // Fail records that a member is not what it must be.
 func (n Node) Fail(key string, got cjson.Value, want string) {
 	if n.state.err == nil {
-		n.state.err = fmt.Errorf("%s%s is %s, but must be %s", n.path, text.Short(key), text.Short(got.Or("missing")), want)
+		n.state.err = fmt.Errorf("%s is %s, but must be %s", n.path+text.Short(key), text.Short(got.Or("missing")), want)
 	}
 }
 
