@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/inspect-receipts/receipt"
+	"github.com/inspect-receipts/receipt/internal/keysort"
 	"github.com/inspect-receipts/receipt/internal/merkle"
 	"github.com/inspect-receipts/receipt/internal/parallel"
 )
@@ -52,8 +53,9 @@ func (b *Builder) Tree() (*Tree, error) {
 	}
 	// The tree shares the lists. They have no room to spare, so adding to one moves it first.
 	b.samples, b.files = slices.Clip(b.samples), slices.Clip(b.files)
-	// Samples mostly arrive in a few long runs that are in order, and the stable sort is far quicker on those.
-	slices.SortStableFunc(b.samples, compareSamples)
+	// The first sort is the quick one, and leaves the second little to do.
+	keysort.Sort(b.samples, func(s *samplePart) keysort.Key { return keysort.Key{Group: s.Epoch, Text: s.ID.String()} })
+	slices.SortFunc(b.samples, compareSamples)
 	slices.SortFunc(b.files, func(a, b Part) int { return strings.Compare(a.Name, b.Name) })
 	for i := 1; i < len(b.files); i++ {
 		if b.files[i-1].Name == b.files[i].Name {

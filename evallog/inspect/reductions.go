@@ -9,6 +9,7 @@ import (
 	"github.com/inspect-receipts/receipt"
 	"github.com/inspect-receipts/receipt/evallog/internal/harness"
 	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/keysort"
 	"github.com/inspect-receipts/receipt/internal/scores"
 	"github.com/inspect-receipts/receipt/internal/text"
 )
@@ -45,9 +46,8 @@ func (v *views) checkReductions(log *receipt.EvalLog, records []*record) error {
 	for _, r := range v.reductions {
 		scorers[r.scorer] = &scorerScores{name: r.scorer, cells: make([]cell, 0, len(r.entries))}
 	}
-	// The records of each epoch are in this order already, so the sort only merges them.
 	byID := slices.Clone(records)
-	slices.SortStableFunc(byID, func(a, b *record) int { return strings.Compare(a.ID.String(), b.ID.String()) })
+	keysort.Sort(byID, func(r *record) keysort.Key { return keysort.Key{Text: r.ID.String()} })
 	for _, r := range byID {
 		for name, value := range cjson.Borrow(r.Scores).Members() {
 			if scorer := scorers[name]; scorer != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/inspect-receipts/receipt/contents"
 	"github.com/inspect-receipts/receipt/evallog/internal/harness"
 	"github.com/inspect-receipts/receipt/internal/cjson"
+	"github.com/inspect-receipts/receipt/internal/keysort"
 	"github.com/inspect-receipts/receipt/internal/merkle"
 	"github.com/inspect-receipts/receipt/internal/text"
 )
@@ -261,7 +262,9 @@ func (s *sampleSet) inLeafOrder() []*record {
 	if s == nil {
 		return nil
 	}
-	slices.SortStableFunc(s.records, inLeafOrder) // It is the quicker sort for a list that has long runs in order.
+	// The first sort is the quick one, and leaves the second little to do.
+	keysort.Sort(s.records, func(r *record) keysort.Key { return keysort.Key{Group: r.Epoch, Text: r.ID.String()} })
+	slices.SortFunc(s.records, inLeafOrder)
 	return s.records
 }
 

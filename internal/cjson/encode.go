@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/inspect-receipts/receipt/internal/keysort"
 )
 
 // A Form is a canonical spelling of JSON.
@@ -241,7 +243,7 @@ func (e *encoder) compare(a, b span) int {
 func (e *encoder) sort(members []span, at int) ([]span, error) {
 	const few = 64
 	if len(members) > few && !e.form.isJCS() {
-		members = sortedByKey(members)
+		keysort.Sort(members, func(m span) keysort.Key { return keysort.Key{Text: m.key} })
 	} else {
 		slices.SortFunc(members, func(a, b span) int { return cmp.Or(e.compare(a, b), a.start-b.start) })
 	}
