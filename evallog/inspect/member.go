@@ -54,7 +54,9 @@ func (a *archive) loadObject(m *zipfile.Member, limit int64) (cjson.Object, erro
 		return nil, inMember(m, err)
 	}
 	a.in.Keep(int64(m.Size))
-	data, err := a.unpack(m, new(buffers))
+	var b buffers // The object keeps them, so they do not come from the pool.
+	b.packed.Reset(a.Archive)
+	data, err := a.unpack(m, &b)
 	if err != nil {
 		return nil, inMember(m, err)
 	}
@@ -69,11 +71,21 @@ func parseObject(o cjson.Object, data []byte) (cjson.Object, error) {
 
 // buffers hold one member before and after decompression, and once it is split.
 type buffers struct {
-	packed, plain []byte
-	members       cjson.Object
+	packed  zipfile.Window
+	plain   []byte
+	members cjson.Object
 }
 
 var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+
+// withBuffers lends use some buffers for this archive.
+func (a *archive) withBuffers(use func(*buffers) error) error {
+	b := bufferPool.Get().(*buffers)
+	defer bufferPool.Put(b)
+	b.packed.Reset(a.Archive)
+	defer b.packed.Reset(nil)
+	return use(b)
+}
 
 // unpack returns a member's bytes, once they match the size and checksum in the directory.
 // They are good until b is used again.
@@ -82,7 +94,7 @@ func (a *archive) unpack(m *zipfile.Member, b *buffers) ([]byte, error) {
 	size := int(m.Size)
 	b.plain = resize(b.plain, size+slack)
 	data := b.plain[: size : size+slack]
-	packed, err := a.ReadPacked(m, &b.packed)
+	packed, err := b.packed.Packed(m)
 	if err != nil {
 		return nil, err
 	}
@@ -121,14 +133,12 @@ func resize(buf []byte, size int) []byte {
 
 // streamMember hashes a member of any size. Unless parse is nil, it is handed the member's one JSON
 // value on the way, and must keep none of its text. A member that does not parse is still hashed to its end.
-func (a *archive) streamMember(m *zipfile.Member, parse func(*cjson.Stream) error) (digest contents.Digest, parseErr, err error) {
+func (a *archive) streamMember(m *zipfile.Member, b *buffers, parse func(*cjson.Stream) error) (digest contents.Digest, parseErr, err error) {
 	if !fitsBuffer(m) {
 		onGrow, done := a.in.Hold()
 		defer done()
 		return a.streamLarge(m, onGrow, parse)
 	}
-	b := bufferPool.Get().(*buffers)
-	defer bufferPool.Put(b)
 	data, err := a.unpack(m, b)
 	if err == nil && parse != nil {
 		parseErr = parseWhole(cjson.StreamOf(text.Borrow(data)), parse)

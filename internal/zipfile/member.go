@@ -54,30 +54,6 @@ func (a *Archive) Open(m *Member) (io.ReadCloser, error) {
 	return a.Unpack(m, io.NewSectionReader(a.file, int64(m.offset+start), int64(m.PackedSize)))
 }
 
-// ReadPacked returns a member's compressed bytes, which it reads into buffer. One
-// read usually does, where [Archive.Open] takes several. The caller limits the member's size.
-func (a *Archive) ReadPacked(m *Member, buffer *[]byte) (packed []byte, err error) {
-	const likelyExtra = 64 // The directory is at least as long, so the read stays within the file.
-	*buffer, err = a.readAt(*buffer, m.offset, uint64(localLen+len(m.Name)+likelyExtra)+m.PackedSize)
-	if err != nil {
-		return nil, err
-	}
-	start, err := dataStart(*buffer)
-	if err != nil {
-		return nil, err
-	}
-	end := start + m.PackedSize
-	if end+descriptorLen > uint64(len(*buffer)) {
-		if *buffer, err = a.readAt(*buffer, m.offset, end+descriptorLen); err != nil {
-			return nil, err
-		}
-	}
-	if m.flags&hasDescriptor != 0 {
-		err = m.checkDescriptor((*buffer)[end:])
-	}
-	return (*buffer)[start:end], err
-}
-
 // readAt reads into buffer, if that has the room.
 func (a *Archive) readAt(buffer []byte, offset, size uint64) ([]byte, error) {
 	buffer = slices.Grow(buffer[:0], int(size))[:size]

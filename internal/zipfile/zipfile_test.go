@@ -29,6 +29,8 @@ func agree(t *testing.T, file []byte) (membersRead int) {
 	if theirs == nil || len(theirs.File) != len(ours.Members) {
 		t.Fatalf("we find %d members, and the standard library does not: %v", len(ours.Members), err)
 	}
+	var window zipfile.Window
+	window.Reset(ours)
 	for i, f := range theirs.File {
 		m := &ours.Members[i]
 		got, err := content(ours.Open(m))
@@ -38,7 +40,10 @@ func agree(t *testing.T, file []byte) (membersRead int) {
 		if want, err := content(f.Open()); err != nil || got != want || m.Name != f.Name {
 			t.Fatalf("we read %q from %q, and the standard library %q from %q: %v", got, m.Name, want, f.Name, err)
 		}
-		if packed, err := ours.ReadPacked(m, new([]byte)); err == nil {
+		if i+1 < len(ours.Members) && ours.Members[i+1].Follows(m) {
+			window.ReadAhead([]*zipfile.Member{m, &ours.Members[i+1]})
+		}
+		if packed, err := window.Packed(m); err == nil {
 			if again, err := content(ours.Unpack(m, bytes.NewReader(packed))); err != nil || again != got {
 				t.Fatalf("in one read, %q is %q: %v", m.Name, again, err)
 			}
@@ -69,6 +74,49 @@ func TestEveryEditOfOneByteIsRefusedOrReadAlike(t *testing.T) {
 			file[i] ^= flip
 			agree(t, file)
 		}
+	}
+}
+
+type countingReader struct {
+	io.ReaderAt
+	reads int
+}
+
+func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
+	c.reads++
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+func TestNeighboursTakeOneReadAndAResetForgetsThem(t *testing.T) {
+	file := sample()
+	counter := &countingReader{ReaderAt: bytes.NewReader(file)}
+	archive, err := zipfile.Open(io.NewSectionReader(counter, 0, int64(len(file))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, second := &archive.Members[0], &archive.Members[1]
+	if !second.Follows(first) || first.Follows(second) || first.Follows(first) {
+		t.Fatal("only the second member follows the first")
+	}
+	var window zipfile.Window
+	window.Reset(archive)
+	counter.reads = 0
+	window.ReadAhead([]*zipfile.Member{first, second})
+	for _, m := range []*zipfile.Member{second, first} {
+		packed, err := window.Packed(m)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := content(archive.Unpack(m, bytes.NewReader(packed))); err != nil || got != strings.Repeat(m.Name, 5) {
+			t.Errorf("%s is %q: %v", m.Name, got, err)
+		}
+	}
+	if counter.reads != 1 {
+		t.Errorf("they took %d reads", counter.reads)
+	}
+	window.Reset(archive)
+	if _, err := window.Packed(first); err != nil || counter.reads != 2 {
+		t.Errorf("after a reset there have been %d reads: %v", counter.reads, err)
 	}
 }
 
