@@ -23,7 +23,7 @@ const (
 	pieceSize = 256 << 10
 	// A member above streamFrom is quicker to stream through the processor's cache than to hold whole.
 	streamFrom = 4 << 20
-	slack      = 64 // The zstd decoder is faster if it may write past the end.
+	slack      = 256 << 10 // The zstd decoder is fastest if it has room for a whole block more.
 )
 
 type digest = [sha256.Size]byte

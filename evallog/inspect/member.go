@@ -76,7 +76,8 @@ type buffers struct {
 	members cjson.Object
 }
 
-var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+// The zstd decoder is fastest if it has room for a whole block of 128 KiB, however small the member is.
+var bufferPool = sync.Pool{New: func() any { return &buffers{plain: make([]byte, 0, 256<<10)} }}
 
 // withBuffers lends use some buffers for this archive.
 func (a *archive) withBuffers(use func(*buffers) error) error {
@@ -90,10 +91,8 @@ func (a *archive) withBuffers(use func(*buffers) error) error {
 // unpack returns a member's bytes, once they match the size and checksum in the directory.
 // They are good until b is used again.
 func (a *archive) unpack(m *zipfile.Member, b *buffers) ([]byte, error) {
-	const slack = 64 // The zstd decoder is faster if it may write past the end.
-	size := int(m.Size)
-	b.plain = resize(b.plain, size+slack)
-	data := b.plain[: size : size+slack]
+	b.plain = resize(b.plain, int(m.Size))
+	data := b.plain
 	packed, err := b.packed.Packed(m)
 	if err != nil {
 		return nil, err
