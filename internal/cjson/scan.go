@@ -92,8 +92,9 @@ func skipIndent(s string, i int) int {
 // special returns a word whose lowest set bit is in the first byte of w that is a quote, a
 // backslash, a control or not ASCII. For an ASCII byte, a subtraction sets the high bit only on a
 // match. Flipping the second bit makes a quote a space, so that one subtraction finds it with the controls.
+// Any other byte has the high bit already, and at most one of the two subtractions clears it.
 func special(w uint64) uint64 {
-	return (w | ((w ^ 2*ones) - '!'*ones) | ((w ^ '\\'*ones) - ones)) & highs
+	return (((w ^ 2*ones) - '!'*ones) | ((w ^ '\\'*ones) - ones)) & highs
 }
 
 // skipPlain returns the index of the first quote, backslash, control or
