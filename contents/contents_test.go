@@ -95,6 +95,25 @@ func TestTheRootDependsOnEveryPartAndNotOnOrder(t *testing.T) {
 	}
 }
 
+func TestACallerMayReuseItsScores(t *testing.T) {
+	const count, distinct = 3000, 1500
+	b := contents.NewBuilder("test")
+	var buffer []byte
+	for n := range count {
+		buffer = fmt.Appendf(buffer[:0], `{"s": %d}`, n%distinct)
+		_ = b.Add(contents.Part{Sample: &contents.Sample{ID: receipt.Int(n), Epoch: 1, Scores: buffer}})
+	}
+	parts := rt.Must(b.Tree()).Parts()
+	if len(parts) != count {
+		t.Fatalf("there are %d parts", len(parts))
+	}
+	for _, p := range parts {
+		if want := fmt.Sprintf(`{"s":%d}`, int(p.Sample.ID.Float64())%distinct); string(p.Sample.Scores) != want {
+			t.Fatalf("%v has the scores %s", p, p.Sample.Scores)
+		}
+	}
+}
+
 func TestNoRootIsMadeWithAPartMissing(t *testing.T) {
 	empty := strings.NewReader("")
 	for want, add := range map[string]func(*contents.Builder){

@@ -133,6 +133,17 @@ func TestAPackShowsWhatWasSelected(t *testing.T) {
 	}
 }
 
+// A tree is hashed in subtrees, and a pack's reader hashes all its leaves as one list.
+func TestTheRootIsTheSameAtAnyCountOfLeaves(t *testing.T) {
+	const otherLeaves = 3
+	for _, leaves := range []int{511, 512, 513, 1024, 1025, 1536, 2561} {
+		l := newLab(t, leaves-otherLeaves, nil)
+		if _, err := check(l.pack(contents.Selection{Samples: []string{"7"}, NoScores: true})); err != nil || l.tree.Root().Count != leaves {
+			t.Errorf("%d leaves, of %d: %v", l.tree.Root().Count, leaves, err)
+		}
+	}
+}
+
 func TestAPackOfScoresConfirmsNoGuess(t *testing.T) {
 	l := newLab(t, 10, nil)
 	var all string

@@ -18,7 +18,7 @@ var notMetrics = []string{
 	"arguments", "doc", "doc_hash", "doc_id", "filter", "filtered_resps", "metrics", "prompt_hash", "resps", "target", "target_hash",
 }
 
-// A line is what is kept of one document under one filter.
+// A line is what is needed of one document under one filter. Its values, others and hashes share the memory of its text.
 type line struct {
 	docID  receipt.Scalar
 	filter *string // nil before release 0.4.6
@@ -26,7 +26,7 @@ type line struct {
 	// others, such as the pair of texts that BLEU is computed from, must stay out of a leaf.
 	values cjson.Object
 	others []string
-	hashes [3]string // what the line adds to its task's hash; they share its memory
+	hashes [3]string // what the line adds to its task's hash
 
 	item, digest contents.Digest
 	copy         func(io.Writer) error
@@ -47,18 +47,24 @@ func parseLine(stored harness.Line, write func(io.Writer) error) (line, error) {
 		copy:   harness.CopyChecked(write, checkArguments),
 	}
 	// An old line does not list its metrics, and then every other member counts as one.
-	hasList, listed := members.Get("metrics").IsArray(), map[string]bool{}
+	hasList, listed := members.Get("metrics").IsArray(), make([]string, 0, 16)
 	for name := range members.Get("metrics").Items() {
-		listed[name.Text()] = true
+		if len(listed) == cjson.MaxMembers { // Each of them is a member of the line.
+			return line{}, &harness.LimitError{What: "10,000 metrics"}
+		}
+		listed = append(listed, name.Text())
 	}
+	slices.Sort(listed)
+	l.values = make(cjson.Object, 0, min(len(listed), len(members)))
 	for _, m := range members {
 		if slices.Contains(notMetrics, m.Key) {
 			continue
 		}
-		name := n.Unicode(m.Key, m.Key)
+		name := n.CheckUnicode(m.Key, m.Key)
 		isValue := m.Value.IsNumber() || m.Value == "true" || m.Value == "false"
-		if isValue && (listed[name] || !hasList) {
-			l.values = append(l.values, cjson.Member{Key: name, Value: m.Value.Clone()})
+		_, isListed := slices.BinarySearch(listed, name)
+		if isValue && (isListed || !hasList) {
+			l.values = append(l.values, cjson.Member{Key: name, Value: m.Value})
 		} else {
 			l.others = append(l.others, name)
 		}
@@ -66,12 +72,17 @@ func parseLine(stored harness.Line, write func(io.Writer) error) (line, error) {
 	return l, n.Err()
 }
 
-// clone returns l without its tie to the text that it was read from.
-func (l line) clone() line {
+// detach cuts the line's tie to the text that it was read from.
+func (l *line) detach() {
 	for i, hash := range l.hashes {
 		l.hashes[i] = strings.Clone(hash)
 	}
-	return l
+	for i, m := range l.values {
+		l.values[i] = cjson.Member{Key: strings.Clone(m.Key), Value: m.Value.Clone()}
+	}
+	for i, name := range l.others {
+		l.others[i] = strings.Clone(name)
+	}
 }
 
 // checkArguments looks for a credential in a line's generation settings, which go to the model's API as they are.

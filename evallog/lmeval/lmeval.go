@@ -49,7 +49,8 @@ func read(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 			return err
 		}
 		l, err := parseLine(item, in.CopySpan("", item.Span))
-		embedded[path[1]] = append(embedded[path[1]], l.clone())
+		l.detach()
+		embedded[path[1]] = append(embedded[path[1]], l)
 		return err
 	}
 	if in.NoSamples {

@@ -1,6 +1,7 @@
 package lmeval_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -258,6 +259,47 @@ func TestValuesThatAreNoNumbers(t *testing.T) {
 			t.Errorf("a member that is no metric is in the leaf %s", p.Sample.Scores)
 		}
 	})
+}
+
+// The reader reuses its buffers, so this result is many times their size, and only its first line has two of the metrics.
+func TestALongResultIsReadAsAShortOneIs(t *testing.T) {
+	const count = 20_000
+	var lines []string
+	taskHash := sha256.New()
+	for n := range count {
+		hash, metrics := fmt.Sprintf("%064d", n), fmt.Sprintf(`"acc": %d`, n%2)
+		if n == 0 {
+			metrics += `, "acc_norm": 0.25, "exact_match": "True"`
+		}
+		lines = append(lines, fmt.Sprintf(`{"doc_id": %d, "filter": "none", %s, "doc": "%s", "doc_hash": "%s"}`, n, metrics, strings.Repeat("x", 1000+n%7), hash))
+		taskHash.Write([]byte(hash))
+	}
+	header := fmt.Sprintf(`"results": {"sums": {"acc,none": 0.5, "acc_norm,none": 0.25, "exact_match,none": 1.0}, "all": {"acc_norm,none": 0.25}},
+		"group_subtasks": {"all": ["sums"]}, "versions": {}, "date": 1735787045.5, "task_hashes": {"sums": "%x"}, "config": {"model": "dummy"},
+		"configs": {"sums": {"metric_list": [{"metric": "acc"}, {"metric": "acc_norm"}, {"metric": "exact_match"}]}}`, taskHash.Sum(nil))
+	const stamp = "2025-01-02T03-04-05.000006"
+	for name, f := range map[string]files{
+		"in lines":       {"results_" + stamp + ".json": "{" + header + "}", "samples_sums_" + stamp + ".jsonl": strings.Join(lines, "\n")},
+		"in the results": {"results.json": `{"samples": {"sums": [` + strings.Join(lines, ",") + "]}, " + header + "}"},
+	} {
+		log := read(t, f)
+		const want = "all acc_norm,none; sums acc,none; sums acc_norm,none"
+		if log.Problem != nil || log.Contents.Samples != count || harnesstest.Recomputed(log) != want {
+			t.Errorf("%s: %v: %d samples give %s", name, log.Problem, log.Contents.Samples, harnesstest.Recomputed(log))
+		}
+		if declared := slices.IndexFunc(log.Metrics, func(m contents.Outcome) bool { return m.Key == "exact_match" }); declared >= 0 {
+			t.Errorf("%s: a metric that is no number is declared as %+v", name, log.Metrics[declared])
+		}
+	}
+}
+
+func TestALineMayListOnlySoManyMetrics(t *testing.T) {
+	f := saved(t)
+	f.Edit(say, `"metrics": [`, `"metrics": [`+strings.Repeat(`"", `, 10_000))
+	_, err := evallog.ReadFS(t.Context(), f.FS(), f.Name(results), evallog.Options{})
+	if err == nil || !strings.Contains(err.Error(), "line 1: it has more than the limit of 10,000 metrics") {
+		t.Error(err)
+	}
 }
 
 func TestALeafCannotMisstateItsLine(t *testing.T) {

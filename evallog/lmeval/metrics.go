@@ -22,22 +22,30 @@ type metricKey struct{ metric, filter string }
 
 // A tally sums up a task's samples.
 type tally struct {
-	held     int               // lines
-	heldHash string            // what they give for task_hashes
-	values   map[metricKey]int // how many lines have a value of each metric
-	hasOther map[string]bool   // Some line has that metric as neither a number nor a boolean.
+	held     int                // lines
+	heldHash string             // what they give for task_hashes
+	values   map[metricKey]*int // how many lines have a value of each metric
+	hasOther map[string]bool    // Some line has that metric as neither a number nor a boolean.
 }
 
+// count keeps none of the line's text.
 func (t *tally) count(l line, filter string) {
 	if t.held == 0 {
-		t.values, t.hasOther = map[metricKey]int{}, map[string]bool{}
+		t.values, t.hasOther = map[metricKey]*int{}, map[string]bool{}
 	}
 	t.held++
 	for _, m := range l.values {
-		t.values[metricKey{m.Key, filter}]++
+		count := t.values[metricKey{m.Key, filter}]
+		if count == nil {
+			count = new(int)
+			t.values[metricKey{strings.Clone(m.Key), filter}] = count
+		}
+		*count++
 	}
 	for _, name := range l.others {
-		t.hasOther[name] = true
+		if !t.hasOther[name] {
+			t.hasOther[strings.Clone(name)] = true
+		}
 	}
 }
 
@@ -83,7 +91,10 @@ func (r *result) declareMetrics() (declared []contents.Metric) {
 func (t *task) addToPools(pools map[*task]map[string]pool, means map[string]bool) {
 	for key, value := range t.metrics {
 		metric, filter, _ := cutFilter(key)
-		weight := float64(t.values[metricKey{metric, filter}])
+		var weight float64
+		if count := t.values[metricKey{metric, filter}]; count != nil {
+			weight = float64(*count)
+		}
 		for _, group := range t.groups {
 			p := pools[group][key]
 			pools[group][key] = pool{p.sum + weight*value.Float64(), p.weight + weight, p.hasOther || !means[metric]}

@@ -78,6 +78,9 @@ func skipSpace(s string, i int) int {
 }
 
 func skipIndent(s string, i int) int {
+	if i+1 < len(s) && s[i] == ' ' && s[i+1] > ' ' { // Python writes one after each comma and colon.
+		return i + 1
+	}
 	for i < len(s) && s[i] <= ' ' && (s[i] == '\n' || s[i] == ' ' || s[i] == '\r' || s[i] == '\t') {
 		for i++; i+8 <= len(s); i += 8 {
 			if others := word(s[i:]) ^ ' '*ones; others != 0 {

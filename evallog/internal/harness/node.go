@@ -121,12 +121,15 @@ func (n Node) List(key string, fallback cjson.Value) cjson.Value {
 }
 
 // Unicode is [Node.Name], and also refuses a lone surrogate. It returns a copy, which does not keep the log in memory.
-func (n Node) Unicode(key, s string) string {
+func (n Node) Unicode(key, s string) string { return strings.Clone(n.CheckUnicode(key, s)) }
+
+// CheckUnicode is [Node.Unicode] without the copy.
+func (n Node) CheckUnicode(key, s string) string {
 	s = n.Name(key, s)
 	if !utf8.ValidString(s) {
 		n.Fail(key, "text with a lone surrogate", "Unicode")
 	}
-	return strings.Clone(s)
+	return s
 }
 
 // Text returns a member that is a string.
