@@ -282,7 +282,8 @@ func TestALongResultIsReadAsAShortOneIs(t *testing.T) {
 		"in lines":       {"results_" + stamp + ".json": "{" + header + "}", "samples_sums_" + stamp + ".jsonl": strings.Join(lines, "\n")},
 		"in the results": {"results.json": `{"samples": {"sums": [` + strings.Join(lines, ",") + "]}, " + header + "}"},
 	} {
-		log := read(t, f)
+		log, err := evallog.ReadFS(t.Context(), f.FS(), f.Name(results), evallog.Options{})
+		rig.Check(t, err)
 		const want = "all acc_norm,none; sums acc,none; sums acc_norm,none"
 		if log.Problem != nil || log.Contents.Samples != count || harnesstest.Recomputed(log) != want {
 			t.Errorf("%s: %v: %d samples give %s", name, log.Problem, log.Contents.Samples, harnesstest.Recomputed(log))
