@@ -99,12 +99,12 @@ type scorer struct {
 // gatherCells fills the columns in one pass over the samples, and returns how many cells they got.
 func gatherCells(columns map[columnKey]*column, samples []*Sample) (cells int) {
 	// A column most often has a cell for each sample, but all together cannot have more than the scores have room for.
-	const shortestMember = len(`"a":0,`)
-	size := 0
+	const shortestMember = int64(len(`"a":0,`))
+	var size int64
 	for _, s := range samples {
-		size += len(s.Scores)
+		size += int64(len(s.Scores))
 	}
-	likely := min(len(samples), size/shortestMember/len(columns))
+	likely := min(int64(len(samples)), size/shortestMember/int64(len(columns)))
 
 	scorers := map[string]*scorer{}
 	for key, c := range columns {

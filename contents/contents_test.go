@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -92,6 +94,41 @@ func TestTheRootDependsOnEveryPartAndNotOnOrder(t *testing.T) {
 	otherItem := build(0, func(i int, s *contents.Sample, _ *string) { s.Item[0] += byte(i / 49) })
 	if otherItem.DatasetSHA256() == want.DatasetSHA256() || want.DatasetSHA256() == "" {
 		t.Error("the dataset's digest misses a changed item")
+	}
+}
+
+func TestATreeStaysAsItIsWhileItsBuilderGoesOn(t *testing.T) {
+	b := contents.NewBuilder("test")
+	add := func(n int) {
+		s := sample(n, 1, "1")
+		if n%2 == 0 {
+			s.ID = receipt.String(fmt.Sprint(n))
+		}
+		_ = b.Add(contents.Part{Sample: &s})
+	}
+	const count = 3000
+	for n := range count {
+		add(n)
+	}
+	tree := rt.Must(b.Tree())
+	want := tree.Parts()
+	var building sync.WaitGroup
+	var isDone atomic.Bool
+	building.Go(func() {
+		defer isDone.Store(true)
+		for n := range 20 {
+			rt.Must(b.Tree())
+			if n >= 10 {
+				add(count + n)
+			}
+		}
+	})
+	defer building.Wait()
+	for isLast := false; !isLast; {
+		isLast = isDone.Load()
+		if !slices.EqualFunc(tree.Parts(), want, func(a, b contents.Part) bool { return a.Sample == b.Sample }) {
+			t.Fatal("the first tree's parts have changed")
+		}
 	}
 }
 

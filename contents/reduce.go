@@ -34,8 +34,9 @@ type epoch struct {
 	scores.Score
 	group int32 // the place of the first sample that has its id
 	marks marks
-	// These spare each reduction a look at the value, which lies far from the last one in memory.
-	isUnscored, isDisputed bool
+	// These follow from the value. Reading that again for each reduction would miss the processor's cache.
+	isUnscored bool
+	isDisputed bool // Releases of the harness differ on how to count it.
 }
 
 // A columnReducer reduces one column after another, and holds the numbers of only one.
@@ -138,7 +139,7 @@ func (r *columnReducer) readCells(c *column) (present marks) {
 		}
 		r.epochs, present = append(r.epochs, e), present|e.marks
 	}
-	// The loop above is short, so the processor can fetch many values at once. They are at hand by now.
+	// Parsing has a loop of its own. The one above is then short enough for its cache misses to overlap.
 	for i, e := range r.epochs {
 		r.epochs[i].Score = scores.Read(e.Value)
 	}

@@ -51,8 +51,9 @@ func (b *Builder) Tree() (*Tree, error) {
 	case len(b.samples)+len(b.files) == 0:
 		return nil, errors.New("no sample or file was added")
 	}
-	// The tree shares the lists. They have no room to spare, so adding to one moves it first.
-	b.samples, b.files = slices.Clip(b.samples), slices.Clip(b.files)
+	// An earlier tree may still be reading the lists, so new ones are sorted. The
+	// builder shares those with this tree, and only ever writes past their ends.
+	b.samples, b.files = slices.Clone(b.samples), slices.Clone(b.files)
 	// The first sort is the quick one, and leaves the second little to do.
 	keysort.Sort(b.samples, func(s *samplePart) keysort.Key { return keysort.Key{Group: s.Epoch, Text: s.ID.String()} })
 	slices.SortFunc(b.samples, compareSamples)

@@ -9,7 +9,7 @@ import (
 )
 
 // By default, Go collects a small heap very often and lets a large one double. The command wants the
-// opposite, so after each collection it sets a limit about a fifth above what is in use. The limit also
+// opposite, so after each collection it sets a limit a fifth above what is in use, or leastRoom if that is more. The limit also
 // makes the runtime hand freed pages back before it takes new ones, which matters for large samples.
 const (
 	leastLimit   = 88 << 20

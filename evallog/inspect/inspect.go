@@ -90,7 +90,8 @@ func readLog(ctx context.Context, in *harness.Input) (*harness.Log, error) {
 	return &l.Log, nil
 }
 
-// gatherParts returns a builder that has the whole log. It keeps any error for its tree. The records are let go of.
+// gatherParts returns a builder that has the whole log. The builder keeps any error for its tree.
+// Each element of records is set to nil, so that its memory can be freed.
 func (l *log) gatherParts(records []*record, isPacking bool) *contents.Builder {
 	parts := contents.NewBuilder(Format)
 	parts.Grow(len(records))

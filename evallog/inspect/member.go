@@ -79,7 +79,7 @@ type buffers struct {
 // The zstd decoder is fastest if it has room for a whole block of 128 KiB, however small the member is.
 var bufferPool = sync.Pool{New: func() any { return &buffers{plain: make([]byte, 0, 256<<10)} }}
 
-// withBuffers lends use some buffers for this archive.
+// withBuffers calls use with buffers from the pool.
 func (a *archive) withBuffers(use func(*buffers) error) error {
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)

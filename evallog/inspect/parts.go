@@ -29,18 +29,20 @@ func (a *archive) readParts(ctx context.Context, l *log) error {
 	}
 	// The summaries and whatever else follows the last sample go first, because those are usually the largest
 	// members. The rest are read in the order in which they lie, so that a remote log is fetched only once.
-	var tasks []task
+	var tasks []func() error
 	var before map[int][]*zipfile.Member
 	digests := digestSet{}
 	if !l.samples.NoSamples {
 		l.views.likely = len(samples)
 		tasks = a.viewTasks(&l.views, digests)
 		before = a.placeOthers(digests)
-		tasks = append(tasks, func(b *buffers) error { return a.hashMembers(before[len(samples)], b, digests) })
+		tasks = append(tasks, func() error {
+			return a.withBuffers(func(b *buffers) error { return a.hashMembers(before[len(samples)], b, digests) })
+		})
 	}
 	a.forgetSamples()
 	for start, end := range batches(samples) {
-		tasks = append(tasks, func(b *buffers) error {
+		readBatch := func(b *buffers) error {
 			if end-start > 1 {
 				b.packed.ReadAhead(samples[start:end])
 			}
@@ -53,9 +55,16 @@ func (a *archive) readParts(ctx context.Context, l *log) error {
 				}
 			}
 			return nil
+		}
+		tasks = append(tasks, func() error {
+			// A worker that waits for room must hold no buffers meanwhile.
+			inHand := sizeInHand(samples[start:end])
+			a.in.Take(inHand)
+			defer a.in.GiveBack(inHand)
+			return a.withBuffers(readBatch)
 		})
 	}
-	err := parallel.Each(ctx, len(tasks), harness.Workers(), func(i int) error { return a.withBuffers(tasks[i]) })
+	err := parallel.Each(ctx, len(tasks), harness.Workers(), func(i int) error { return tasks[i]() })
 	if err != nil {
 		return err
 	}
@@ -63,12 +72,18 @@ func (a *archive) readParts(ctx context.Context, l *log) error {
 	return nil
 }
 
-// A task reads some members, one after another.
-type task = func(*buffers) error
+// sizeInHand returns how much memory it takes to read some samples one after another.
+func sizeInHand(samples []*zipfile.Member) int64 {
+	var largest uint64
+	for _, f := range samples {
+		largest = max(largest, f.Size)
+	}
+	return int64(min(largest, maxBuffered))
+}
 
 // batches yields where each run of small neighbours starts and ends in a list. One read fetches such a run.
 func batches(members []*zipfile.Member) iter.Seq2[int, int] {
-	const batchSize = 512 << 10 // of the members in the file and expanded, together
+	const batchSize = 512 << 10 // This bounds the sum of a batch's compressed and expanded sizes.
 	return func(yield func(start, end int) bool) {
 		for start := 0; start < len(members); {
 			end := start + 1
@@ -112,9 +127,6 @@ func (a *archive) checkSizes(samples []*zipfile.Member) error {
 }
 
 func (a *archive) readSample(set *sampleSet, f *zipfile.Member, b *buffers, position int) error {
-	inHand := int64(min(f.Size, maxBuffered))
-	a.in.Take(inHand)
-	defer a.in.GiveBack(inHand)
 	add := func(sample storedSample, digest contents.Digest) error {
 		sample.digest, sample.position, sample.member, sample.copy = digest, position, f.Name, a.copier(f)
 		return set.add(sample)
@@ -156,13 +168,13 @@ func isFiledAs(member string, key sampleKey) bool {
 type digestSet map[*zipfile.Member]*contents.Digest
 
 // viewTasks returns the work of hashing the summaries and the reductions, which are parsed in the same pass.
-func (a *archive) viewTasks(v *views, digests digestSet) []task {
+func (a *archive) viewTasks(v *views, digests digestSet) []func() error {
 	// inOrder returns one task that reads some members one after another.
-	inOrder := func(files []*zipfile.Member, parse func(*cjson.Stream) error) task {
+	inOrder := func(files []*zipfile.Member, parse func(*cjson.Stream) error) func() error {
 		for _, f := range files {
 			digests[f] = new(contents.Digest)
 		}
-		return func(b *buffers) error {
+		read := func(b *buffers) error {
 			for _, f := range files {
 				digest, parseErr, err := a.streamMember(f, b, parse)
 				if err == nil {
@@ -175,12 +187,13 @@ func (a *archive) viewTasks(v *views, digests digestSet) []task {
 			}
 			return nil
 		}
+		return func() error { return a.withBuffers(read) }
 	}
 	summaries := a.journal("_journal/summaries/")
 	if f := a.last["summaries.json"]; f != nil {
 		v.listsAll, summaries = true, []*zipfile.Member{f}
 	}
-	tasks := []task{inOrder(summaries, v.readSummaries)}
+	tasks := []func() error{inOrder(summaries, v.readSummaries)}
 	if f := a.last[reductionsName]; f != nil {
 		tasks = append(tasks, inOrder([]*zipfile.Member{f}, v.readReductions))
 	}

@@ -294,12 +294,11 @@ func TestALongResultIsReadAsAShortOneIs(t *testing.T) {
 	}
 }
 
-func TestALineMayListOnlySoManyMetrics(t *testing.T) {
+func TestALineMayListMetricsThatItLacks(t *testing.T) {
 	f := saved(t)
-	f.Edit(say, `"metrics": [`, `"metrics": [`+strings.Repeat(`"", `, 10_000))
-	_, err := evallog.ReadFS(t.Context(), f.FS(), f.Name(results), evallog.Options{})
-	if err == nil || !strings.Contains(err.Error(), "line 1: it has more than the limit of 10,000 metrics") {
-		t.Error(err)
+	f.Edit(say, `"metrics": [`, `"metrics": [`+strings.Repeat(`"absent", `, 20_000))
+	if log := read(t, f); log.Problem != nil || harnesstest.Recomputed(log) != allMeans {
+		t.Errorf("%v: the samples give %s", log.Problem, harnesstest.Recomputed(log))
 	}
 }
 

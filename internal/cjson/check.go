@@ -87,6 +87,10 @@ func (c *checker) scan(s string, i int, isLast bool) (end int, err error) {
 				continue
 			}
 			if first != '"' {
+				if comma := scanCount(s, i); comma > i && c.closers[c.depth] == ']' {
+					i, next = comma+1, aValue
+					continue
+				}
 				if i, err = scanWholeScalar(s, i, isLast); err != nil {
 					return c.stop(aValue, i, err)
 				}
@@ -130,7 +134,7 @@ func (c *checker) stop(next expectation, i int, err error) (int, error) {
 // open enters the array or object that starts with that bracket.
 func (c *checker) open(bracket byte) {
 	c.depth++
-	c.closers[c.depth] = bracket + 2 // in ASCII, for both kinds of bracket
+	c.closers[c.depth] = bracket + 2 // In ASCII, each closing bracket comes two places after its opening one.
 }
 
 // element returns how an element of the innermost array or object starts.

@@ -28,17 +28,18 @@ var (
 	// ErrSize means that a member has more or fewer bytes than the directory says.
 	ErrSize = errors.New("it is not of the size that the archive states")
 
-	errChecksum = errors.New("it does not match its checksum")
-	errHeader   = errors.New("the archive is damaged: the member is not where its directory states")
+	errChecksum  = errors.New("it does not match its checksum")
+	errLocalName = errors.New("the archive is damaged: the member has another name in its own header")
+	errHeader    = errors.New("the archive is damaged: the member is not where its directory states")
 )
 
 // Open returns a member's bytes. The reader ends in an error unless they have the stated size and checksum.
 func (a *Archive) Open(m *Member) (io.ReadCloser, error) {
-	header, err := a.readAt(nil, m.offset, localLen)
+	header, err := a.readAt(nil, m.offset, uint64(localLen+len(m.Name)))
 	if err != nil {
 		return nil, err
 	}
-	start, err := dataStart(header)
+	start, err := m.dataStart(header)
 	if err != nil {
 		return nil, err
 	}
@@ -67,12 +68,17 @@ func (a *Archive) readAt(buffer []byte, offset, size uint64) ([]byte, error) {
 	return nil, err
 }
 
-// dataStart returns how far a member's data lies from the start of its local header.
-func dataStart(header []byte) (uint64, error) {
+// dataStart returns how far a member's data lies from the start of its local header, which header has up to the end of the name.
+func (m *Member) dataStart(header []byte) (uint64, error) {
 	if !bytes.HasPrefix(header, []byte("PK\x03\x04")) {
 		return 0, errHeader
 	}
-	return localLen + uint64(le.Uint16(header[26:])) + uint64(le.Uint16(header[28:])), nil
+	nameLen, extraLen := le.Uint16(header[26:]), le.Uint16(header[28:])
+	// A reader that streams the archive goes by this name, and Python refuses the member.
+	if int(nameLen) != len(m.Name) || string(header[localLen:localLen+len(m.Name)]) != m.Name {
+		return 0, errLocalName
+	}
+	return localLen + uint64(nameLen) + uint64(extraLen), nil
 }
 
 func (m *Member) checkDescriptor(descriptor []byte) error {

@@ -38,7 +38,7 @@ func (w *Window) Packed(m *Member) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	start, err := dataStart(stored)
+	start, err := m.dataStart(stored)
 	if err != nil {
 		return nil, err
 	}

@@ -77,6 +77,23 @@ func TestEveryEditOfOneByteIsRefusedOrReadAlike(t *testing.T) {
 	}
 }
 
+func TestAMemberHasOneName(t *testing.T) {
+	file := bytes.Replace(sample(), []byte("a.json"), []byte("z.json"), 1)
+	archive, err := zipfile.Open(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var window zipfile.Window
+	window.Reset(archive)
+	_, openErr := archive.Open(&archive.Members[0])
+	_, packedErr := window.Packed(&archive.Members[0])
+	for _, err := range []error{openErr, packedErr} {
+		if err == nil || !strings.Contains(err.Error(), "another name") {
+			t.Error(err)
+		}
+	}
+}
+
 type countingReader struct {
 	io.ReaderAt
 	reads int

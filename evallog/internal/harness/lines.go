@@ -20,7 +20,7 @@ const blockSize = 256 << 10
 // A Line is one object of a JSON Lines file, or of a list.
 type Line struct {
 	Number  int             // from 1
-	Members cjson.Object    // good only until the call that it was handed to returns; see [Lines] for their text
+	Members cjson.Object    // The list is valid only until the function that is handed the line returns.
 	Digest  contents.Digest // of its text, without the white space between tokens
 	Span    Span
 }
@@ -29,7 +29,8 @@ var blocks = sync.Pool{New: func() any { return new([]byte) }}
 
 // Lines calls parse for each line of a JSON Lines file that is not blank, from several
 // goroutines at once. The error is that of the first line that failed, with its number.
-// use is handed what parse returns: one call at a time, in the order of the lines. A line's text is good until that call returns.
+// use is handed what parse returns: one call at a time, in the order of the lines.
+// A line's text stays valid until use has returned for that line.
 func Lines[T any](in *Input, file *io.SectionReader, parse func(Line) (T, error), use func(T) error) error {
 	r, err := text.NewReaderAt(file, 0)
 	if err != nil {
