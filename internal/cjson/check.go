@@ -87,9 +87,8 @@ func (c *checker) scan(s string, i int, isLast bool) (end int, err error) {
 				continue
 			}
 			if first != '"' {
-				if comma := scanCount(s, i); comma > i && c.closers[c.depth] == ']' {
-					i, next = comma+1, aValue
-					continue
+				if c.closers[c.depth] == ']' {
+					i = skipCounts(s, i)
 				}
 				if i, err = scanWholeScalar(s, i, isLast); err != nil {
 					return c.stop(aValue, i, err)
@@ -143,6 +142,21 @@ func (c *checker) element() expectation {
 		return aKey
 	}
 	return aValue
+}
+
+// skipCounts steps over the elements of a list for as long as each is a count, and the next is a number too.
+func skipCounts(s string, i int) int {
+	for {
+		comma := scanCount(s, i)
+		if comma == i {
+			return i
+		}
+		next := skipSpace(s, comma+1)
+		if !isDigit(byteAt(s, next)) {
+			return i
+		}
+		i = next
+	}
 }
 
 // scanWholeScalar is scanScalar for text that may go on. With an error, it returns i.
