@@ -47,42 +47,24 @@ func parseLine(stored harness.Line, write func(io.Writer) error) (line, error) {
 		copy:   harness.CopyChecked(write, checkArguments),
 	}
 	// An old line does not list its metrics, and then every other member counts as one.
-	hasList := members.Get("metrics").IsArray()
-	candidates := appendCandidates(make([]candidate, 0, 16), members)
-	l.values = make(cjson.Object, 0, len(candidates))
-	for _, c := range candidates {
-		n.CheckUnicode(c.Key, c.Key)
-		isValue := c.Value.IsNumber() || c.Value == "true" || c.Value == "false"
-		if isValue && (c.isListed || !hasList) {
-			l.values = append(l.values, c.Member)
+	hasList, listed := members.Get("metrics").IsArray(), map[string]bool{}
+	for name := range members.Get("metrics").Items() {
+		listed[name.Text()] = true
+	}
+	l.values = make(cjson.Object, 0, min(len(listed), len(members)))
+	for _, m := range members {
+		if slices.Contains(notMetrics, m.Key) {
+			continue
+		}
+		name := n.CheckUnicode(m.Key, m.Key)
+		isValue := m.Value.IsNumber() || m.Value == "true" || m.Value == "false"
+		if isValue && (listed[name] || !hasList) {
+			l.values = append(l.values, cjson.Member{Key: name, Value: m.Value})
 		} else {
-			l.others = append(l.others, c.Key)
+			l.others = append(l.others, name)
 		}
 	}
 	return l, n.Err()
-}
-
-// A candidate is a member of a line that may be a metric.
-type candidate struct {
-	cjson.Member
-	isListed bool // The line's list of its metrics names it.
-}
-
-// appendCandidates fills an empty list with a line's candidates, in key order.
-func appendCandidates(candidates []candidate, members cjson.Object) []candidate {
-	for _, m := range members {
-		if !slices.Contains(notMetrics, m.Key) {
-			candidates = append(candidates, candidate{Member: m})
-		}
-	}
-	compare := func(c candidate, key string) int { return strings.Compare(c.Key, key) }
-	slices.SortFunc(candidates, func(a, b candidate) int { return compare(a, b.Key) })
-	for name := range members.Get("metrics").Items() {
-		if i, found := slices.BinarySearchFunc(candidates, name.Text(), compare); found {
-			candidates[i].isListed = true
-		}
-	}
-	return candidates
 }
 
 // detach cuts the line's tie to the text that it was read from.
