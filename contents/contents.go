@@ -142,7 +142,7 @@ func (b *Builder) read(p Part, r io.Reader) error {
 // Add adds a part whose bytes the caller has hashed.
 func (b *Builder) Add(p Part) error {
 	if p.Sample == nil {
-		return b.addFile(Part{Name: p.Name, Digest: p.Digest, Copy: p.Copy})
+		return b.addFile(p)
 	}
 	s := &samplePart{*p.Sample, p.Digest, p.Copy}
 	if p.Name != "" {

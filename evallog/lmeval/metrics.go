@@ -28,7 +28,7 @@ type tally struct {
 	hasOther map[string]bool    // Some line has that metric as neither a number nor a boolean.
 }
 
-// count keeps none of the line's text.
+// count keeps none of the line's text. Assigning to a map stores the key again, so each entry is assigned only once, under a copy.
 func (t *tally) count(l line, filter string) {
 	if t.held == 0 {
 		t.values, t.hasOther = map[metricKey]*int{}, map[string]bool{}

@@ -169,7 +169,12 @@ func scanStringRest(s string, i int) (end int, escaped bool, err error) {
 }
 
 // isShortEscape has the characters that make a whole escape after a backslash.
-var isShortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}
+var isShortEscape = func() (table [256]bool) {
+	for _, c := range []byte(shortEscapes) {
+		table[c] = true
+	}
+	return table
+}()
 
 // scanCodeUnit checks that a u and four hex digits start at i, and returns their end.
 func scanCodeUnit(s string, i int) (int, error) {

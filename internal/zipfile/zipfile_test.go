@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inspect-receipts/receipt/internal/rig"
 	"github.com/inspect-receipts/receipt/internal/zipfile"
 )
 
@@ -94,19 +95,9 @@ func TestAMemberHasOneName(t *testing.T) {
 	}
 }
 
-type countingReader struct {
-	io.ReaderAt
-	reads int
-}
-
-func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
-	c.reads++
-	return c.ReaderAt.ReadAt(p, offset)
-}
-
 func TestNeighboursTakeOneReadAndAResetForgetsThem(t *testing.T) {
 	file := sample()
-	counter := &countingReader{ReaderAt: bytes.NewReader(file)}
+	counter := &rig.CountedReader{ReaderAt: bytes.NewReader(file)}
 	archive, err := zipfile.Open(io.NewSectionReader(counter, 0, int64(len(file))))
 	if err != nil {
 		t.Fatal(err)
@@ -117,7 +108,7 @@ func TestNeighboursTakeOneReadAndAResetForgetsThem(t *testing.T) {
 	}
 	var window zipfile.Window
 	window.Reset(archive)
-	counter.reads = 0
+	counter.Reads = 0
 	window.ReadAhead([]*zipfile.Member{first, second})
 	for _, m := range []*zipfile.Member{second, first} {
 		packed, err := window.Packed(m)
@@ -128,12 +119,12 @@ func TestNeighboursTakeOneReadAndAResetForgetsThem(t *testing.T) {
 			t.Errorf("%s is %q: %v", m.Name, got, err)
 		}
 	}
-	if counter.reads != 1 {
-		t.Errorf("they took %d reads", counter.reads)
+	if counter.Reads != 1 {
+		t.Errorf("they took %d reads", counter.Reads)
 	}
 	window.Reset(archive)
-	if _, err := window.Packed(first); err != nil || counter.reads != 2 {
-		t.Errorf("after a reset there have been %d reads: %v", counter.reads, err)
+	if _, err := window.Packed(first); err != nil || counter.Reads != 2 {
+		t.Errorf("after a reset there have been %d reads: %v", counter.Reads, err)
 	}
 }
 
